@@ -1,0 +1,170 @@
+//! Runs a model on bills. The command and both of the page's engines answer through this.
+
+use std::collections::HashMap;
+
+use burn::tensor::{Device, FloatDType, Tensor};
+
+use crate::bill::Bill;
+use crate::model::{Header, Model, Weight};
+use crate::network::cpu::Int8Matrix;
+use crate::network::{DeviceMatrix, Matrix, Network, Ops, Packed, Padded, WORD_EMBEDDINGS, matrix, padded_length};
+use crate::quantization::QuantizedMatrix;
+use crate::reader::{Reader, TokenizerError};
+
+/// How far any engine's probability may be from the reference's.
+pub const TOLERANCE: f32 = 0.03;
+
+/// A GPU takes a lone text or this many, so that it meets few shapes.
+const GPU_BATCH: usize = 32;
+
+#[derive(Clone)]
+pub enum Engine {
+    /// Integer kernels on the CPU.
+    Cpu,
+    /// The dequantized f32 network on the CPU, which the others are measured against.
+    Reference,
+    /// Quantized weights on a GPU, in padded batches.
+    Gpu(Device),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ClassifierError {
+    #[error(transparent)]
+    Tokenizer(#[from] TokenizerError),
+    #[error("the model file is corrupt: its tokenizer has tokens that its network lacks")]
+    UnknownToken,
+    #[error("the device failed: {0}")]
+    Device(String),
+    #[error("the network's answer is not a number")]
+    NotFinite,
+    #[error("the model has fewer than two known-answer probes to check this device with")]
+    NoProbes,
+    #[error("the device's answer to a known-answer probe is off by {0:.3}")]
+    WrongAnswer(f32),
+}
+
+pub struct Classifier {
+    pub header: Header,
+    reader: Reader,
+    words: QuantizedMatrix,
+    network: Network,
+    engine: Engine,
+    device: Device,
+}
+
+impl Classifier {
+    pub fn new(model: &Model, engine: Engine) -> Result<Self, ClassifierError> {
+        let header = model.header.clone();
+        let device = match &engine {
+            Engine::Gpu(device) => device.clone(),
+            Engine::Cpu | Engine::Reference => Device::flex(),
+        };
+        let (mut words, mut weights) = (None, HashMap::new());
+        for (parameter, weight) in header.network.parameters().into_iter().zip(&model.weights) {
+            let weight = match (weight, &engine) {
+                (Weight::Quantized(table), _) if parameter.name == WORD_EMBEDDINGS => {
+                    words = Some(table.clone());
+                    continue;
+                }
+                (Weight::Quantized(weight), Engine::Cpu) => Matrix::CpuInt8(Int8Matrix::new(weight)),
+                (Weight::Quantized(weight), Engine::Gpu(_)) => Matrix::DeviceInt8(DeviceMatrix::new(weight, &device)),
+                _ => Matrix::Float(matrix(weight.to_f32(), parameter.shape, &device)),
+            };
+            weights.insert(parameter.name, weight);
+        }
+        Ok(Self {
+            reader: Reader::new(header.reading.clone(), &model.tokenizer)?,
+            words: words.expect("every model has a quantized word table"),
+            network: Network::new(&header.network, weights),
+            header,
+            engine,
+            device,
+        })
+    }
+
+    pub fn reader(&self) -> &Reader {
+        &self.reader
+    }
+
+    /// Each bill's probability for each subject; none at all for a bill without a summary.
+    pub async fn classify(&self, bills: &[Bill]) -> Result<Vec<Vec<f32>>, ClassifierError> {
+        let readable = bills.iter().filter(|bill| bill.has_summary());
+        let sequences = readable.map(|bill| self.reader.sequence(bill)).collect::<Result<Vec<_>, _>>()?;
+        let mut answers = self.classify_tokens(&sequences).await?.into_iter();
+        Ok(bills
+            .iter()
+            .map(|bill| answers.by_ref().take(bill.has_summary().into()).next().unwrap_or_default())
+            .collect())
+    }
+
+    pub async fn classify_tokens(&self, sequences: &[Vec<u32>]) -> Result<Vec<Vec<f32>>, ClassifierError> {
+        if sequences.iter().flatten().any(|&id| id as usize >= self.words.rows()) {
+            return Err(ClassifierError::UnknownToken);
+        }
+        let mut answers = vec![Vec::new(); sequences.len()];
+        let batches = self.batches(sequences);
+        // All batches are queued before the first is read, so a GPU never waits for the host.
+        let queued: Vec<_> = batches.iter().map(|batch| self.logits(sequences, batch)).collect();
+        for (batch, logits) in batches.iter().zip(queued) {
+            let logits = logits.into_data_async().await.map_err(|error| ClassifierError::Device(error.to_string()))?;
+            let logits: &[f32] = logits.as_slice().map_err(|error| ClassifierError::Device(error.to_string()))?;
+            if !logits.iter().all(|logit| logit.is_finite()) {
+                return Err(ClassifierError::NotFinite);
+            }
+            for (&index, logits) in batch.iter().zip(logits.chunks(self.header.subjects.len())) {
+                answers[index] = self.header.decision.probabilities(logits);
+            }
+        }
+        Ok(answers)
+    }
+
+    /// Indices of the sequences that run together. The CPU takes one at a time: that keeps its
+    /// work in cache, and makes an answer the same to the bit whatever rows are beside it.
+    fn batches(&self, sequences: &[Vec<u32>]) -> Vec<Vec<usize>> {
+        let mut order: Vec<usize> = (0..sequences.len()).collect();
+        if !matches!(self.engine, Engine::Gpu(_)) {
+            return order.into_iter().map(|index| vec![index]).collect();
+        }
+        let length = |index: &usize| padded_length(sequences[*index].len());
+        order.sort_by_key(length);
+        let buckets = order.chunk_by(|a, b| length(a) == length(b));
+        buckets.flat_map(|bucket| bucket.chunks(GPU_BATCH)).map(<[usize]>::to_vec).collect()
+    }
+
+    fn logits(&self, sequences: &[Vec<u32>], batch: &[usize]) -> Tensor<2> {
+        let mut texts: Vec<Vec<u32>> = batch.iter().map(|&index| sequences[index].clone()).collect();
+        let ops: &dyn Ops = match &self.engine {
+            Engine::Cpu | Engine::Reference => &Packed::new(&texts),
+            Engine::Gpu(device) => {
+                if texts.len() > 1 {
+                    texts.resize(GPU_BATCH, vec![self.header.reading.start_token]);
+                }
+                &Padded::new(&texts, FloatDType::F32, device)
+            }
+        };
+        let words = self.words.dequantize_rows(ops.ids().iter().map(|&id| id as usize));
+        self.network.logits(ops, matrix(words, [ops.ids().len(), self.words.columns], &self.device))
+    }
+
+    /// Checks this device against the model's known answers, and returns the largest difference.
+    /// GPUs can give wrong numbers with no error. Two different inputs are needed, because a
+    /// stuck buffer would pass one.
+    pub async fn check_probes(&self) -> Result<f32, ClassifierError> {
+        if self.header.probes.len() < 2 {
+            return Err(ClassifierError::NoProbes);
+        }
+        let mut largest = 0f32;
+        for probe in &self.header.probes {
+            let answer = self.classify_tokens(&[self.reader.sequence(&probe.bill)?]).await?;
+            largest = largest.max(largest_difference(&answer[0], &probe.probabilities));
+        }
+        if largest > TOLERANCE { Err(ClassifierError::WrongAnswer(largest)) } else { Ok(largest) }
+    }
+}
+
+/// Infinite where the two differ in length or hold a NaN, so that neither can pass for agreement.
+pub fn largest_difference(a: &[f32], b: &[f32]) -> f32 {
+    let start = if a.len() == b.len() { 0.0 } else { f32::INFINITY };
+    let differences = a.iter().zip(b).map(|(a, b)| (a - b).abs());
+    differences.map(|difference| if difference.is_nan() { f32::INFINITY } else { difference }).fold(start, f32::max)
+}

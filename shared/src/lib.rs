@@ -1,0 +1,13 @@
+//! What Temário's command and page must agree on. Bytes in, values out: nothing here touches
+//! files, the network, a clock or the DOM.
+
+pub mod bill;
+pub mod classifier;
+pub mod container;
+pub mod decision;
+pub mod model;
+pub mod network;
+pub mod quantization;
+pub mod reader;
+pub mod table;
+pub mod text;

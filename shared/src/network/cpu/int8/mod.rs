@@ -1,0 +1,67 @@
+//! The linear layer on integers. Each token is quantized with its own scale, so no text's
+//! answer depends on another's.
+
+#[cfg_attr(all(target_arch = "wasm32", target_feature = "simd128"), path = "wasm.rs")]
+mod product;
+
+use rten_simd::SimdOp;
+use rten_vecmath::MinMax;
+
+use super::buffer::Buffer;
+use super::simd::vectorized;
+use crate::quantization::QuantizedMatrix;
+use product::Weights;
+
+/// Added to a value from 0 to 255, this leaves its nearest integer in the float's lowest byte.
+const ROUNDER: f32 = (1 << 23) as f32;
+
+pub struct Int8Matrix {
+    weights: Weights,
+    scales: Vec<f32>,
+}
+
+impl Int8Matrix {
+    pub fn new(weight: &QuantizedMatrix) -> Self {
+        Self { weights: Weights::new(&weight.integers(), weight.columns), scales: weight.row_scales.clone() }
+    }
+
+    pub fn linear(&self, input: &Buffer, bias: &Buffer) -> Buffer {
+        let (inputs, outputs, bias) = (input.columns(), self.scales.len(), bias.values());
+        let mut bytes = vec![0u8; input.values().len()];
+        let rows = input.values().chunks(inputs).zip(bytes.chunks_mut(inputs));
+        let (steps, zero_points): (Vec<f32>, Vec<u8>) = rows.map(|(row, bytes)| quantize(row, bytes)).unzip();
+
+        // Each sum becomes its f32 in place.
+        let mut values: Vec<f32> = bytemuck::cast_vec(self.weights.multiply(&bytes, &zero_points));
+        vectorized(
+            #[inline(always)]
+            || {
+                for (row, step) in values.chunks_mut(outputs).zip(&steps) {
+                    for ((value, scale), bias) in row.iter_mut().zip(&self.scales).zip(bias) {
+                        *value = value.to_bits() as i32 as f32 * (step * scale) + bias;
+                    }
+                }
+            },
+        );
+        Buffer::new(values, outputs)
+    }
+}
+
+/// Fills `bytes` so that each value is about `step × (byte − zero point)`, and returns those two.
+fn quantize(values: &[f32], bytes: &mut [u8]) -> (f32, u8) {
+    let (lowest, highest) = MinMax::new(values).dispatch();
+    // One step is left spare for rounding the zero point up, so no value needs clamping.
+    let step = ((highest.max(0.0) - lowest.min(0.0)) / 254.0).max(f32::MIN_POSITIVE);
+    let zero_point = (-lowest / step).ceil() as u8;
+    let (per_step, offset) = (step.recip(), ROUNDER + f32::from(zero_point));
+    vectorized(
+        #[inline(always)]
+        || {
+            bytes
+                .iter_mut()
+                .zip(values)
+                .for_each(move |(byte, value)| *byte = (value * per_step + offset).to_bits() as u8)
+        },
+    );
+    (step, zero_point)
+}

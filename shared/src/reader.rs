@@ -1,0 +1,129 @@
+//! Turns a bill into the token ids the network reads.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+use tokenizers::{EncodeOptions, Tokenizer};
+
+use crate::bill::Bill;
+use crate::text::fold;
+
+/// No real token is this long, so cutting a text here bounds the work and loses nothing.
+const MAX_CHARACTERS_PER_TOKEN: usize = 32;
+
+/// How a model reads. It is stored in the model file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reading {
+    /// Whether case and accents are dropped. The vocabulary must then be folded too.
+    pub fold: bool,
+    pub max_tokens: usize,
+    /// Which optional fields the model was trained with. It is not shown the others.
+    pub fields: Fields,
+    /// The first and last year seen in training. Other years are read as the nearer of the two.
+    pub years: [u16; 2],
+    pub start_token: u32,
+    pub separator_token: u32,
+}
+
+/// A choice among a bill's optional fields.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fields {
+    #[serde(rename = "type")]
+    pub kind: bool,
+    pub year: bool,
+    pub keywords: bool,
+}
+
+impl Fields {
+    pub const ALL: Self = Self { kind: true, year: true, keywords: true };
+    pub const NONE: Self = Self { kind: false, year: false, keywords: false };
+    pub const TYPE_AND_YEAR: Self = Self { keywords: false, ..Self::ALL };
+}
+
+/// A bill tokenized field by field, so that training can hide fields without tokenizing again.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TokenizedBill {
+    pub kind: Vec<u32>,
+    pub year: Vec<u32>,
+    pub summary: Vec<u32>,
+    pub keywords: Vec<u32>,
+}
+
+impl Reading {
+    /// Lays the shown fields out as `<s> type year </s> summary </s> keywords </s>`.
+    /// A summary alone is `<s> summary </s>`, as the encoder saw texts in pretraining.
+    pub fn sequence(&self, bill: &TokenizedBill, shown: Fields) -> Vec<u32> {
+        let mut ids = vec![self.start_token];
+        ids.extend(bill.kind.iter().filter(|_| shown.kind));
+        ids.extend(bill.year.iter().filter(|_| shown.year));
+        if ids.len() > 1 {
+            ids.push(self.separator_token);
+        }
+        ids.extend(&bill.summary);
+        if shown.keywords && !bill.keywords.is_empty() {
+            ids.push(self.separator_token);
+            ids.extend(&bill.keywords);
+        }
+        ids.truncate(self.max_tokens - 1);
+        ids.push(self.separator_token);
+        ids
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the tokenizer failed: {0}")]
+pub struct TokenizerError(String);
+
+impl From<tokenizers::Error> for TokenizerError {
+    fn from(error: tokenizers::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
+/// The ids of `text` alone: a tokenizer's own special tokens, padding and truncation stay off.
+pub fn token_ids(tokenizer: &Tokenizer, text: &str) -> Result<Vec<u32>, TokenizerError> {
+    let options = EncodeOptions::no_specials().without_padding().without_truncation();
+    let mut tokens = Vec::new();
+    tokenizer.encode_into(text, &options, &mut tokens)?;
+    Ok(tokens.iter().map(|token| token.id()).collect())
+}
+
+pub struct Reader {
+    pub reading: Reading,
+    tokenizer: Tokenizer,
+}
+
+impl Reader {
+    pub fn new(reading: Reading, tokenizer_json: &str) -> Result<Self, TokenizerError> {
+        Ok(Self { reading, tokenizer: tokenizers::from_json(tokenizer_json)? })
+    }
+
+    pub fn tokenize(&self, bill: &Bill) -> Result<TokenizedBill, TokenizerError> {
+        /// A stray sentence in the type column must not push the summary out.
+        const MAX_TYPE_TOKENS: usize = 4;
+        let Reading { fields, years: [first, last], max_tokens, .. } = self.reading;
+        let year = bill.year.map(|year| year.max(first).min(last).to_string()).unwrap_or_default();
+        Ok(TokenizedBill {
+            kind: self.field(&bill.kind, if fields.kind { MAX_TYPE_TOKENS } else { 0 })?,
+            year: self.field(&year, if fields.year { max_tokens } else { 0 })?,
+            summary: self.field(&bill.summary, max_tokens)?,
+            keywords: self.field(&bill.keywords, if fields.keywords { max_tokens } else { 0 })?,
+        })
+    }
+
+    pub fn sequence(&self, bill: &Bill) -> Result<Vec<u32>, TokenizerError> {
+        Ok(self.reading.sequence(&self.tokenize(bill)?, Fields::ALL))
+    }
+
+    fn field(&self, text: &str, max_tokens: usize) -> Result<Vec<u32>, TokenizerError> {
+        let words = text.split_whitespace().flat_map(|word| word.chars().chain([' ']));
+        let head: String = words.take(max_tokens * MAX_CHARACTERS_PER_TOKEN).collect();
+        let head = if self.reading.fold { Cow::Owned(fold(&head)) } else { Cow::Borrowed(&head) };
+        let mut ids = match head.trim() {
+            "" => Vec::new(),
+            text => token_ids(&self.tokenizer, text)?,
+        };
+        ids.truncate(max_tokens);
+        Ok(ids)
+    }
+}

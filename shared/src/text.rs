@@ -1,0 +1,51 @@
+//! Spelling differences that must not change an answer.
+
+use unicode_normalization::char::{decompose_compatible, is_combining_mark};
+
+/// Lower-cases `text` and drops its accents and invisible characters.
+pub fn fold(text: &str) -> String {
+    let mut folded = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_ascii_graphic() {
+            folded.push(character.to_ascii_lowercase());
+        } else if character.is_whitespace() {
+            folded.push(' ');
+        } else {
+            decompose_compatible(character, |part| {
+                folded.extend(part.to_lowercase().filter(|&c| !is_combining_mark(c) && !is_invisible(c)));
+            });
+        }
+    }
+    folded
+}
+
+/// Controls, soft hyphens and zero-width marks come along when text is copied from a PDF or a page.
+fn is_invisible(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
+}
+
+/// Equal for texts that differ only in case, accents, spacing or punctuation.
+pub fn key(text: &str) -> String {
+    let mut key = fold(text);
+    key.retain(char::is_alphanumeric);
+    key
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn case_accents_and_invisible_characters_fold_away() {
+        assert_eq!(fold("EDUCAÇÃO\u{a0}Bá\u{ad}sica,\nnº 1"), "educacao basica, no 1");
+        assert_eq!(fold("sau\u{301}de"), fold("SAÚDE"));
+        assert_eq!(key(" Sigla_Tipo "), key("siglaTipo"));
+    }
+
+    #[test]
+    fn folding_twice_changes_nothing() {
+        let every_character: String = ('\0'..='\u{ffff}').collect();
+        let once = fold(&every_character);
+        assert!(fold(&once) == once);
+    }
+}

@@ -1,0 +1,109 @@
+//! The command line. Results go to standard output; progress and notes go to standard error.
+
+mod bench;
+mod classify;
+mod evaluate;
+mod serve;
+mod site;
+mod train;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+use temario_shared::classifier::Engine;
+use temario_shared::model::Model;
+use temario_shared::table::Columns;
+
+use crate::device::{Compute, DeviceChoice};
+use crate::inference::{Runner, load_model};
+
+/// Finds the subjects of bills, on your own machine or in a visitor's browser
+#[derive(Parser)]
+#[command(
+    name = "temario",
+    version,
+    after_help = "Examples:
+  temario classify \"Institui a vacinação obrigatória nas escolas\"
+  temario classify bills.csv --output subjects.jsonl
+  temario train labelled.jsonl --output mine.temario
+  temario serve --model mine.temario
+
+`temario COMMAND --help` has more examples."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Train(train::Train),
+    Classify(classify::Classify),
+    Evaluate(evaluate::Evaluate),
+    Site(site::BuildSite),
+    Serve(serve::Serve),
+    Bench(bench::Bench),
+}
+
+impl Cli {
+    pub fn run(self) -> Result<()> {
+        match self.command {
+            Command::Train(command) => command.run(),
+            Command::Classify(command) => command.run(),
+            Command::Evaluate(command) => command.run(),
+            Command::Site(command) => command.run(),
+            Command::Serve(command) => command.run(),
+            Command::Bench(command) => command.run(),
+        }
+    }
+}
+
+#[derive(Args)]
+struct ModelOption {
+    /// A model file made by `temario train` [default: the shipped model of the Chamber's subjects]
+    #[arg(long, value_name = "MODEL")]
+    model: Option<PathBuf>,
+}
+
+impl ModelOption {
+    fn load(&self) -> Result<Model> {
+        load_model(self.model.as_deref())
+    }
+}
+
+#[derive(Args)]
+struct EngineOptions {
+    /// Where to run the model
+    #[arg(long, value_enum, default_value = "cpu")]
+    device: DeviceChoice,
+    /// Run the dequantized f32 network, which the engines are measured against (slower)
+    #[arg(long, conflicts_with = "device")]
+    reference: bool,
+}
+
+impl EngineOptions {
+    fn start(&self, model: &Model) -> Result<Runner> {
+        let compute = Compute::new(self.device)?;
+        if self.device != DeviceChoice::Cpu {
+            eprintln!("Device: {compute}");
+        }
+        Runner::new(model, if self.reference { Engine::Reference } else { compute.engine() })
+    }
+}
+
+#[derive(Args)]
+struct LabelledColumns {
+    /// The column of summaries
+    #[arg(long, value_name = "COLUMN", default_value = "ementa")]
+    text: String,
+    /// The column of subjects: a list, or names between ; or |
+    #[arg(long, value_name = "COLUMN", default_value = "temas")]
+    label: String,
+}
+
+impl LabelledColumns {
+    fn columns(&self) -> Columns {
+        Columns::new(&self.text, &self.label)
+    }
+}

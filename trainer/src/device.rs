@@ -1,0 +1,146 @@
+//! Choosing what to compute on.
+
+use std::fmt;
+
+use anyhow::{Context, Result, ensure};
+use burn::tensor::wgpu::WgpuBackend;
+use burn::tensor::{DType, Device, DeviceKind, FloatDType};
+use cubecl_runtime::config::cache::CacheConfig;
+use cubecl_runtime::config::{CubeClRuntimeConfig, RuntimeConfig};
+use serde::{Deserialize, Serialize};
+use temario_shared::classifier::Engine;
+use temario_shared::network::{Ops, Packed, Padded};
+use wgpu::{AdapterInfo, Backend, Backends, DeviceType};
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum DeviceChoice {
+    /// A real GPU if there is one, else all CPU cores
+    Auto,
+    /// A GPU, even one emulated in software
+    Gpu,
+    /// All CPU cores
+    Cpu,
+}
+
+/// The precision of a GPU's matrix products in training. Weights and all else stay in f32.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Precision {
+    /// f16 where the GPU has it
+    Auto,
+    F32,
+    F16,
+}
+
+#[derive(Clone)]
+pub struct Compute {
+    pub device: Device,
+    adapter: Option<AdapterInfo>,
+    products: FloatDType,
+}
+
+impl Compute {
+    pub fn cpu() -> Self {
+        Self { device: Device::flex(), adapter: None, products: FloatDType::F32 }
+    }
+
+    pub fn new(choice: DeviceChoice) -> Result<Self> {
+        let adapter = match choice {
+            DeviceChoice::Cpu => None,
+            DeviceChoice::Auto => best_adapter().filter(|adapter| adapter.device_type != DeviceType::Cpu),
+            DeviceChoice::Gpu => {
+                Some(best_adapter().context("no GPU found through Vulkan, Metal or DX12; use --device cpu")?)
+            }
+        };
+        let Some(adapter) = adapter else { return Ok(Self::cpu()) };
+        keep_tuning_in_user_cache();
+        let kind = match adapter.device_type {
+            DeviceType::DiscreteGpu => DeviceKind::DiscreteGpu(0),
+            DeviceType::IntegratedGpu => DeviceKind::IntegratedGpu(0),
+            DeviceType::VirtualGpu => DeviceKind::VirtualGpu(0),
+            DeviceType::Cpu => DeviceKind::Cpu,
+            DeviceType::Other => DeviceKind::DefaultDevice,
+        };
+        let api = match adapter.backend {
+            Backend::Metal => WgpuBackend::Metal,
+            Backend::Dx12 => WgpuBackend::Dx12,
+            _ => WgpuBackend::Vulkan,
+        };
+        let started = Device::wgpu_options().device_kind(kind).graphics_api(api).init_with_setup();
+        let (device, setup) = started.with_context(|| format!("cannot start {}; use --device cpu", adapter.name))?;
+        Ok(Self { device, adapter: Some(setup.adapter.get_info()), products: FloatDType::F32 })
+    }
+
+    /// The CPU always trains in f32.
+    pub fn with_precision(mut self, precision: Precision) -> Result<Self> {
+        let has_half = self.is_gpu() && self.device.supports_dtype(DType::F16);
+        ensure!(has_half || !self.is_gpu() || precision != Precision::F16, "{self} cannot compute in f16");
+        self.products = if has_half && precision != Precision::F32 { FloatDType::F16 } else { FloatDType::F32 };
+        Ok(self)
+    }
+
+    pub fn is_gpu(&self) -> bool {
+        self.adapter.is_some()
+    }
+
+    pub fn is_half(&self) -> bool {
+        self.products == FloatDType::F16
+    }
+
+    pub fn batch(&self, sequences: &[Vec<u32>]) -> Box<dyn Ops> {
+        if self.is_gpu() {
+            Box::new(Padded::new(sequences, self.products, &self.device))
+        } else {
+            Box::new(Packed::new(sequences))
+        }
+    }
+
+    pub fn engine(&self) -> Engine {
+        if self.is_gpu() { Engine::Gpu(self.device.clone()) } else { Engine::Cpu }
+    }
+}
+
+impl fmt::Display for Compute {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let Some(adapter) = &self.adapter else {
+            return write!(formatter, "CPU, {} threads", rayon::current_num_threads());
+        };
+        let kind = if adapter.device_type == DeviceType::Cpu { "software GPU (slow)" } else { "GPU" };
+        let precision = if self.is_half() { "f16" } else { "f32" };
+        write!(formatter, "{kind} {} through {:?}, {precision}", adapter.name, adapter.backend)
+    }
+}
+
+fn best_adapter() -> Option<AdapterInfo> {
+    let backends = Backends::VULKAN | Backends::METAL | Backends::DX12;
+    let descriptor = wgpu::InstanceDescriptor { backends, ..wgpu::InstanceDescriptor::new_without_display_handle() };
+    let adapters = pollster::block_on(wgpu::Instance::new(descriptor).enumerate_adapters(backends));
+    adapters.iter().map(wgpu::Adapter::get_info).min_by_key(preference)
+}
+
+fn preference(adapter: &AdapterInfo) -> (u8, u8) {
+    let kind = match adapter.device_type {
+        DeviceType::DiscreteGpu => 0,
+        DeviceType::IntegratedGpu => 1,
+        DeviceType::VirtualGpu => 2,
+        DeviceType::Other => 3,
+        DeviceType::Cpu => 4,
+    };
+    // On a Mac, Vulkan is only a layer over Metal.
+    let api = match adapter.backend {
+        Backend::Metal => 0,
+        Backend::Vulkan => 1,
+        _ => 2,
+    };
+    (kind, api)
+}
+
+/// By default autotuning results go to `target/` of whatever Cargo project the user stands in.
+fn keep_tuning_in_user_cache() {
+    static CONFIGURED: std::sync::Once = std::sync::Once::new();
+    CONFIGURED.call_once(|| {
+        let mut config = CubeClRuntimeConfig::default().override_from_env();
+        config.environment.path = CacheConfig::Global;
+        CubeClRuntimeConfig::set(config);
+    });
+}

@@ -1,0 +1,142 @@
+//! Pretrained BERT and XLM-RoBERTa checkpoints, from the Hugging Face hub or a folder.
+
+mod hub;
+mod tensors;
+mod vocabulary;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+use temario_shared::network::{Config, Parameter, Pooling, WORD_EMBEDDINGS};
+
+use crate::files;
+use tensors::Tensors;
+pub use vocabulary::Vocabulary;
+
+/// The part of `config.json` that decides the forward pass.
+#[derive(Deserialize)]
+struct CheckpointConfig {
+    /// Absent from early BERT checkpoints.
+    model_type: Option<String>,
+    hidden_size: usize,
+    intermediate_size: usize,
+    num_hidden_layers: usize,
+    num_attention_heads: usize,
+    max_position_embeddings: usize,
+    hidden_act: Option<String>,
+    layer_norm_eps: Option<f64>,
+    position_embedding_type: Option<String>,
+    pad_token_id: Option<usize>,
+}
+
+pub struct Encoder {
+    pub vocabulary: Vocabulary,
+    config: CheckpointConfig,
+    /// XLM-RoBERTa counts positions from just past its padding token's id.
+    first_position: usize,
+    tensors: Tensors,
+}
+
+impl Encoder {
+    /// `name` is a folder or, failing that, a model on the hub.
+    pub fn open(name: &str) -> Result<Self> {
+        Self::load(&Source::new(name)?).with_context(|| format!("cannot load the encoder {name}"))
+    }
+
+    fn load(source: &Source) -> Result<Self> {
+        let config: CheckpointConfig = source.json("config.json")?.context("it has no config.json")?;
+        let first_position = match config.model_type.as_deref() {
+            None | Some("bert") => 0,
+            Some("xlm-roberta") => config.pad_token_id.unwrap_or(1) + 1,
+            Some(other) => bail!("its model_type is {other}; only bert and xlm-roberta are supported"),
+        };
+        for (setting, supported) in [(&config.hidden_act, "gelu"), (&config.position_embedding_type, "absolute")] {
+            let setting = setting.as_deref().unwrap_or(supported);
+            ensure!(setting == supported, "its config.json asks for {setting}; only {supported} is supported");
+        }
+        Ok(Self { vocabulary: Vocabulary::load(source)?, tensors: Tensors::load(source)?, config, first_position })
+    }
+
+    /// The network made of this encoder's first `layers` (or all), its vocabulary as it now is,
+    /// and a new head.
+    pub fn network(
+        &self,
+        layers: Option<usize>,
+        positions: usize,
+        pooling: Pooling,
+        subjects: usize,
+    ) -> Result<Config> {
+        let checkpoint = &self.config;
+        let layers = layers.unwrap_or(checkpoint.num_hidden_layers);
+        ensure!(
+            layers <= checkpoint.num_hidden_layers,
+            "cannot keep {layers} layers: the encoder has {}",
+            checkpoint.num_hidden_layers
+        );
+        let most_positions = checkpoint.max_position_embeddings.saturating_sub(self.first_position);
+        ensure!(
+            positions <= most_positions,
+            "max_tokens is {positions}, but the encoder reads at most {most_positions}"
+        );
+        let config = Config {
+            vocabulary: self.vocabulary.checkpoint_rows().len(),
+            positions,
+            width: checkpoint.hidden_size,
+            intermediate: checkpoint.intermediate_size,
+            layers,
+            heads: checkpoint.num_attention_heads,
+            layer_norm_epsilon: checkpoint.layer_norm_eps.unwrap_or(1e-12),
+            pooling,
+            subjects,
+        };
+        ensure!(config.is_sound(), "this network is beyond the supported sizes: {config:?}");
+        Ok(config)
+    }
+
+    /// The pretrained values of one of the network's parameters. A missing tensor is an error.
+    pub fn weight(&self, Parameter { name, shape }: &Parameter) -> Result<Vec<f32>> {
+        let [rows, columns] = *shape;
+        let tensors = &self.tensors;
+        if name == WORD_EMBEDDINGS {
+            tensors.rows(name, columns, self.vocabulary.checkpoint_rows().iter().copied())
+        } else if name.contains("position_embeddings") {
+            tensors.rows(name, columns, self.first_position..self.first_position + rows)
+        } else if name.contains("token_type_embeddings") {
+            tensors.rows(name, columns, 0..1)
+        } else if name.contains(".qkv.") {
+            let part = |part| tensors.whole(&name.replace("qkv", part), rows * columns / 3);
+            Ok([part("query")?, part("key")?, part("value")?].concat())
+        } else {
+            tensors.whole(name, rows * columns)
+        }
+    }
+}
+
+enum Source {
+    Folder(PathBuf),
+    Hub(hub::Repository),
+}
+
+impl Source {
+    fn new(name: &str) -> Result<Self> {
+        Ok(if Path::new(name).is_dir() { Self::Folder(name.into()) } else { Self::Hub(hub::Repository::new(name)?) })
+    }
+
+    /// The first of these files that the checkpoint has: its name and where it lies.
+    fn find<'a>(&self, names: &[&'a str]) -> Result<Option<(&'a str, PathBuf)>> {
+        match self {
+            Self::Folder(folder) => Ok(first_in(folder, names)),
+            Self::Hub(repository) => repository.find(names),
+        }
+    }
+
+    fn json<T: serde::de::DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+        let Some((_, path)) = self.find(&[name])? else { return Ok(None) };
+        serde_json::from_slice(&files::read(&path)?).with_context(|| format!("cannot understand its {name}"))
+    }
+}
+
+fn first_in<'a>(folder: &Path, names: &[&'a str]) -> Option<(&'a str, PathBuf)> {
+    names.iter().map(|&name| (name, folder.join(name))).find(|(_, path)| path.is_file())
+}

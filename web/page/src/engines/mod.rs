@@ -1,0 +1,176 @@
+//! Starts the engines and decides which one answers. The CPU engine comes first and stays;
+//! WebGPU is used only while it is right and faster.
+
+mod download;
+pub mod support;
+pub mod timing;
+pub mod worker;
+
+use std::rc::Rc;
+
+use futures::FutureExt;
+use js_sys::Uint8Array;
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use temario_protocol::{Loaded, Query, Suggestion};
+
+use crate::site;
+use worker::{Failure, Worker};
+
+/// A GPU that beat the CPU and then takes this long is stuck.
+const GPU_PATIENCE_MS: u32 = 5000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Engine {
+    Cpu,
+    WebGpu,
+}
+
+impl Engine {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cpu => "CPU",
+            Self::WebGpu => "WebGPU",
+        }
+    }
+}
+
+#[derive(Clone, PartialEq)]
+pub enum ModelState {
+    Downloading { received: u32, size: u32 },
+    Ready(Loaded),
+    Failed(Failure),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum GpuState {
+    NotTried,
+    NoHardware,
+    Starting,
+    InUse,
+    Slower,
+    Failed(Failure),
+}
+
+#[derive(Clone, Copy)]
+pub struct Engines {
+    pub model: RwSignal<ModelState>,
+    pub gpu: RwSignal<GpuState>,
+    forced: Option<Engine>,
+    running: StoredValue<Running, LocalStorage>,
+}
+
+#[derive(Default)]
+struct Running {
+    model_file: Option<Uint8Array>,
+    cpu: Option<Rc<Worker>>,
+    gpu: Option<Rc<Worker>>,
+}
+
+impl Engines {
+    pub fn start() -> Self {
+        let forced = match site::query_parameter("engine").as_deref() {
+            Some("cpu") => Some(Engine::Cpu),
+            Some("webgpu") => Some(Engine::WebGpu),
+            _ => None,
+        };
+        let engines = Self {
+            model: RwSignal::new(ModelState::Downloading { received: 0, size: 0 }),
+            gpu: RwSignal::new(GpuState::NotTried),
+            forced,
+            running: StoredValue::new_local(Running::default()),
+        };
+        spawn_local(engines.load(false));
+        engines
+    }
+
+    pub fn retry(self) {
+        spawn_local(self.load(true));
+    }
+
+    /// The engine that would answer now. While a forced WebGPU starts there is none.
+    pub fn in_use(self) -> Option<Engine> {
+        let is_ready = self.model.with(|model| matches!(model, ModelState::Ready(_)));
+        match self.gpu.get() {
+            GpuState::InUse => Some(Engine::WebGpu),
+            GpuState::NotTried | GpuState::Starting if self.forced == Some(Engine::WebGpu) => None,
+            _ => Some(Engine::Cpu),
+        }
+        .filter(|_| is_ready)
+    }
+
+    pub fn loaded(self) -> Option<Loaded> {
+        self.model.with(|model| if let ModelState::Ready(loaded) = model { Some(loaded.clone()) } else { None })
+    }
+
+    /// `None` if even the CPU failed, which `model` then tells.
+    pub async fn classify(self, query: Query) -> Option<Vec<Suggestion>> {
+        let (cpu, gpu) = self.running.with_value(|running| (running.cpu.clone(), running.gpu.clone()));
+        if let Some(gpu) = gpu {
+            let patience = self.forced.is_none().then_some(GPU_PATIENCE_MS);
+            match timing::measured(gpu.classify(vec![query.clone()], patience)).await {
+                Ok(mut answers) => return answers.pop(),
+                Err(failure) => self.settle_gpu(GpuState::Failed(failure), None),
+            }
+        }
+        let answers = timing::measured(cpu?.classify(vec![query], None)).await;
+        answers.map_err(|failure| self.model.set(ModelState::Failed(failure))).ok()?.pop()
+    }
+
+    /// A new worker, which lasts as long as it is held. Its failure costs the visitor nothing.
+    pub async fn spare_worker(self, engine: Engine) -> Result<Worker, Failure> {
+        let file = self.running.with_value(|running| running.model_file.clone());
+        Worker::start(&script(engine), async { file.ok_or("the model is not loaded".into()) }).await
+    }
+
+    async fn load(self, afresh: bool) {
+        let (url, size) = (site::setting("model"), site::setting("model-bytes").parse().unwrap_or(0));
+        let show_progress = |received| self.model.set(ModelState::Downloading { received, size });
+        show_progress(0);
+        self.running.set_value(Running::default());
+        self.gpu.set(GpuState::NotTried);
+        let keep =
+            |file: &Result<Uint8Array, _>| self.running.update_value(|running| running.model_file = file.clone().ok());
+        let file = download::download(&url, size, afresh, show_progress).inspect(keep);
+        let cpu = match Worker::start(&script(Engine::Cpu), file).await {
+            Ok(cpu) => Rc::new(cpu),
+            Err(failure) => return self.model.set(ModelState::Failed(failure)),
+        };
+        self.running.update_value(|running| running.cpu = Some(cpu.clone()));
+        self.model.set(ModelState::Ready(cpu.loaded.clone()));
+        if self.forced != Some(Engine::Cpu) {
+            let (state, worker) = self.try_gpu(&cpu).await.unwrap_or_else(|failure| (GpuState::Failed(failure), None));
+            self.settle_gpu(state, worker);
+        }
+    }
+
+    async fn try_gpu(self, cpu: &Worker) -> Result<(GpuState, Option<Rc<Worker>>), Failure> {
+        let is_forced = self.forced == Some(Engine::WebGpu);
+        if !support::webgpu_adapter().await.is_some_and(|adapter| is_forced || !adapter.is_software) {
+            return Ok((GpuState::NoHardware, None));
+        }
+        self.gpu.set(GpuState::Starting);
+        let gpu = Rc::new(self.spare_worker(Engine::WebGpu).await?);
+        gpu.check().await?;
+        if !is_forced {
+            if timing::milliseconds_for(&gpu, 1).await? >= timing::milliseconds_for(cpu, 1).await? {
+                return Ok((GpuState::Slower, None));
+            }
+            gpu.warm_up().await?;
+        }
+        Ok((GpuState::InUse, Some(gpu)))
+    }
+
+    fn settle_gpu(self, state: GpuState, worker: Option<Rc<Worker>>) {
+        self.running.update_value(|running| running.gpu = worker);
+        self.gpu.set(state);
+    }
+}
+
+fn script(engine: Engine) -> String {
+    site::setting(match engine {
+        Engine::Cpu if support::has_relaxed_simd() => "cpu-relaxed",
+        Engine::Cpu => "cpu",
+        Engine::WebGpu => "webgpu",
+    })
+}

@@ -1,0 +1,18 @@
+//! Temário's page. The model runs in workers; this crate only shows their answers.
+#![cfg(target_arch = "wasm32")]
+
+mod engines;
+mod language;
+mod site;
+mod views;
+
+use wasm_bindgen::prelude::*;
+
+#[wasm_bindgen(start)]
+fn start() {
+    console_error_panic_hook::set_once();
+    if let Some(placeholder) = gloo::utils::document().get_element_by_id("starting") {
+        placeholder.remove();
+    }
+    leptos::mount::mount_to_body(views::App);
+}

@@ -1,0 +1,63 @@
+//! The messages between the page and an engine's worker.
+//!
+//! The worker announces that it has started. The page sends the model file as a `Uint8Array`, and
+//! then requests as JSON, one at a time. Each message gets one reply, also JSON. A worker that
+//! has failed says so at once, asked or not.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Query {
+    pub summary: String,
+    pub kind: String,
+    pub year: Option<u16>,
+    pub keywords: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Request {
+    Classify(Vec<Query>),
+    /// Runs the model's known-answer probes.
+    Check,
+    /// Runs each length of text once, so that no visitor waits for a shader to compile.
+    WarmUp,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Reply {
+    Started,
+    Loaded(Loaded),
+    /// For each query, every subject, most probable first.
+    Answers(Vec<Vec<Suggestion>>),
+    Checked {
+        largest_difference: f32,
+        memory_bytes: usize,
+    },
+    Warm,
+    Failed(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Suggestion {
+    pub subject: String,
+    pub probability: f32,
+    /// Whether the model's decision rule takes it.
+    pub chosen: bool,
+}
+
+/// What the page shows of the model, and of the device it was loaded on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Loaded {
+    pub device: String,
+    pub name: String,
+    pub encoder: String,
+    pub credit: String,
+    pub subjects: Vec<String>,
+    pub training_examples: usize,
+    pub validation_scores: BTreeMap<String, f64>,
+    pub reads_type: bool,
+    pub reads_year: bool,
+    pub reads_keywords: bool,
+}
