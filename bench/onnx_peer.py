@@ -1,6 +1,6 @@
 """ONNX Runtime as a peer: builds an int8 BERT classifier of a given shape, and times it.
 
-usage: onnx_peer.py WORK.json MODEL.onnx    (WORK.json comes from `temario bench --export`)
+usage: onnx_peer.py build|time WORK.json MODEL.onnx    (WORK.json comes from `temario bench --export`)
 
 The graph is written with the fused operators that ONNX Runtime's own BERT optimizer produces, so the
 peer's speed does not hang on an exporter's patterns. Speed does not depend on the weights, which are random.
@@ -88,14 +88,16 @@ def cores() -> int:
     return len(os.sched_getaffinity(0))
 
 
-def main() -> None:
+def time_best(sequences: list[list[int]], path: Path) -> None:
     """Times the texts in whichever arrangement of batches and threads suits this machine best."""
-    work, path = json.loads(Path(sys.argv[1]).read_text()), Path(sys.argv[2])
-    sequences = [sequence for batch in work["batches"] for sequence in batch]
     arrangements = [(batch_size, threads) for batch_size in (1, 8, 32) for threads in {1, cores()}]
     best = max(arrangements, key=lambda arrangement: texts_per_second(path, sequences[:TRIAL_TEXTS], *arrangement))
     print(json.dumps({"classified_per_second": texts_per_second(path, sequences, *best), "arrangement": best}))
 
 
 if __name__ == "__main__":
-    main()
+    work, model_path = json.loads(Path(sys.argv[2]).read_text()), Path(sys.argv[3])
+    if sys.argv[1] == "build":
+        build(work["network"], model_path)
+    else:
+        time_best([sequence for batch in work["batches"] for sequence in batch], model_path)

@@ -139,7 +139,7 @@ def training(pretrained: Any, encode: Any, task: str) -> None:
         else:
             loss = torch.nn.functional.cross_entropy(head(hidden[:, 0]), targets)
         optimizer.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         if step == 0:
             tensors |= {f"gradient.{name}": value.grad.clone() for name, value in parameters.items()}
         torch.nn.utils.clip_grad_norm_(parameters.values(), MAX_NORM)

@@ -1,5 +1,6 @@
 //! CSV and its relatives.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::io::Read;
 
@@ -68,7 +69,7 @@ struct Header {
     names: Vec<String>,
 }
 
-/// The header is the widest early row that, under some separator, names the summary column.
+/// The header is the first row that, under some separator, names the summary column.
 fn find_header(head: &[u8], columns: &Columns) -> Result<Header, TableError> {
     let mut candidates = Vec::new();
     for separator in SEPARATORS {
@@ -80,11 +81,12 @@ fn find_header(head: &[u8], columns: &Columns) -> Result<Header, TableError> {
     }
     let names_summary = |header: &Header| header.names.iter().any(|name| columns.is_summary(name));
     let named = |header: &Header| header.names.iter().filter(|name| !name.is_empty()).count();
-    let widest = |header: &Header| (std::cmp::Reverse((named(header), header.names.len())), header.index);
+    // A title has one cell, and may well be the summary column's name.
+    let likeliest = |header: &Header| (named(header) < 2, header.index, Reverse((named(header), header.names.len())));
     let (headers, others): (Vec<_>, Vec<_>) = candidates.into_iter().partition(names_summary);
-    let Some(mut header) = headers.into_iter().min_by_key(widest) else {
-        let likeliest = others.iter().min_by_key(|header| (named(header) < 2, header.index, widest(header)));
-        return Err(columns.missing_summary(likeliest.iter().flat_map(|header| &header.names).map(String::as_str)));
+    let Some(mut header) = headers.into_iter().min_by_key(likeliest) else {
+        let other = others.into_iter().min_by_key(likeliest);
+        return Err(columns.missing_summary(other.iter().flat_map(|header| &header.names).map(String::as_str)));
     };
     if header.names.iter().filter(|name| columns.is_summary(name)).count() > 1 {
         return Err(at_line(

@@ -26,7 +26,7 @@ pub fn Diagnostics(engines: Engines) -> impl IntoView {
         report.set(String::new());
         spawn_local(async move {
             // The visitor may have left this view by now.
-            diagnose(engines, |line| drop(report.try_update(|report| *report += &format!("{line}\n")))).await;
+            diagnose(engines, |line| _ = report.try_update(|report| *report += &format!("{line}\n"))).await;
             is_running.try_set(false);
         });
     };

@@ -1,6 +1,6 @@
 //! The integer product on native CPUs.
 
-use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmUninitOptions, PackedBMatrix, QuantParams};
+use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, PackedBMatrix, QuantParams};
 use rten_tensor::NdTensorView;
 
 pub struct Weights {
@@ -20,11 +20,12 @@ impl Weights {
     pub fn multiply(&self, bytes: &[u8], zero_points: &[u8]) -> Vec<i32> {
         let size = zero_points.len() * self.packed.cols();
         let mut sums = Vec::with_capacity(size);
-        let left = GemmInputA::Unpacked(NdTensorView::from_data([zero_points.len(), self.packed.rows()], bytes));
-        let options =
-            GemmUninitOptions { a_quant: Some(QuantParams { zero_point: zero_points }), ..Default::default() };
+        let rows = NdTensorView::from_data([zero_points.len(), self.packed.rows()], bytes);
+        // Left to itself, the product would pack these again for each thread's share of the outputs.
+        let rows = self.gemm.prepack_a_quantized(rows, QuantParams { zero_point: zero_points }).expect("a zero point a row");
         let output = &mut sums.spare_capacity_mut()[..size];
-        self.gemm.gemm_uninit(output, left, GemmInputB::Packed(&self.packed), options).expect("the shapes agree");
+        let (left, right) = (GemmInputA::Packed(&rows), GemmInputB::Packed(&self.packed));
+        self.gemm.gemm_uninit(output, left, right, Default::default()).expect("the shapes agree");
         // SAFETY: `gemm_uninit` wrote all `size` values.
         unsafe { sums.set_len(size) };
         sums

@@ -1,0 +1,91 @@
+//! A table as people really save it gives the same bills as a clean one.
+
+use std::io::Write;
+
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use temario_shared::bill::Bill;
+use temario_shared::table::{Columns, TableError, read};
+
+const CLEAN: &str = "siglaTipo;ano;ementa;temas\nPL;2019;\"Dispõe sobre ações, \"\"já\"\"; e\nnão só\";\"Saúde; Viação, Transporte\"\nINC;0;Cria a Sessão;\n";
+
+fn labelled(bytes: &[u8]) -> Result<Vec<(Bill, Vec<String>)>, TableError> {
+    let columns = Columns::default();
+    let rows = read(bytes, &columns)?;
+    rows.map(|row| row.and_then(|row| Ok((row.bill(&columns)?, row.subjects(&columns)?.unwrap_or_default())))).collect()
+}
+
+#[test]
+fn every_usual_way_of_saving_gives_the_same_bills() {
+    let expected = labelled(CLEAN.as_bytes()).unwrap();
+    assert_eq!(expected[0].0.summary, "Dispõe sobre ações, \"já\"; e\nnão só");
+    assert_eq!((expected[0].0.year, expected[1].0.year), (Some(2019), None));
+    assert_eq!(expected[0].1, ["Saúde", "Viação, Transporte"]);
+
+    let separated = |separator: &str| CLEAN.replace("; ", "¦").replace(';', separator).replace('¦', "; ").into_bytes();
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    gzip.write_all(CLEAN.as_bytes()).unwrap();
+    let objects = serde_json::json!([
+        {"siglaTipo": "PL", "ano": 2019, "ementa": expected[0].0.summary, "temas": expected[0].1},
+        {"siglaTipo": "INC", "ano": null, "ementa": "Cria a Sessão"},
+    ]);
+    let variants = [
+        separated(","),
+        separated("\t"),
+        separated("|"),
+        format!("\u{feff}{CLEAN}").into_bytes(),
+        format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        encoding_rs::WINDOWS_1252.encode(CLEAN).0.into_owned(),
+        format!("sep=;\nEmenta\nRelatório de 2019;;;\n\n{CLEAN};;;\n\n").into_bytes(),
+        CLEAN.replace("siglaTipo;ano;ementa", "Sigla Tipo; ANO ;Ementa").into_bytes(),
+        CLEAN.trim_end().into(),
+        gzip.finish().unwrap(),
+        format!("\u{feff}{}\r\n\r\n{}", objects[0], objects[1]).into_bytes(),
+        objects.to_string().into_bytes(),
+        serde_json::to_vec_pretty(&serde_json::json!({"dados": objects, "links": []})).unwrap(),
+    ];
+    for (index, bytes) in variants.iter().enumerate() {
+        assert_eq!(labelled(bytes).unwrap(), expected, "variant {index}");
+    }
+}
+
+#[test]
+fn one_column_keeps_its_unquoted_commas() {
+    assert_eq!(labelled(b"ementa\nCria, altera; revoga\n").unwrap()[0].0.summary, "Cria, altera; revoga");
+}
+
+#[test]
+fn what_is_ambiguous_or_broken_is_named() {
+    let late_latin = [b"ementa\n".as_slice(), "ação\n".repeat(200_000).as_bytes(), b"a\xe7\xe3o\n"].concat();
+    let cases: [(&[u8], &str); 8] = [
+        (b"id,ementa\n1,Cria, altera\n", "line 2: 3 cells under a header of 2"),
+        (b"id,ementa\n1,\"Cria\n2,Altera\n", "line 2: a quote opens here and is never closed"),
+        (b"ementa,Ementa\na,b\n", "more than one column is named `ementa`"),
+        (b"ementa,dataApresentacao\nCria,01/02/03\n", "write the year with four digits"),
+        (b"{\"ementa\": {\"a\": 1}}", "`ementa` must be text"),
+        (b"[1, 2]", "a row must be a JSON object"),
+        (b"PK\x03\x04", "save it as CSV"),
+        (&late_latin, "line 200002: the file starts as UTF-8"),
+    ];
+    for (bytes, cause) in cases {
+        let message = labelled(bytes).unwrap_err().to_string();
+        assert!(message.contains(cause), "{message}");
+    }
+}
+
+#[test]
+fn any_cells_survive_being_written_and_read() {
+    let mut random = ChaCha8Rng::seed_from_u64(1);
+    let pieces = ["a", "ç", " ", ",", ";", "\t", "|", "\"", "\n", "\r\n", "{", "ementa"];
+    for _ in 0..300 {
+        let mut text = || (0..random.random_range(0..12)).map(|_| *pieces.choose(&mut random).unwrap()).collect::<String>() + "x";
+        let summaries = [text(), text(), text()];
+        let mut writer = csv::WriterBuilder::new().delimiter(*b",;\t|".choose(&mut random).unwrap()).from_writer(Vec::new());
+        writer.write_record(["id", "ementa"]).unwrap();
+        summaries.iter().for_each(|summary| writer.write_record(["1", summary]).unwrap());
+        let bytes = writer.into_inner().unwrap();
+        let read: Vec<String> = labelled(&bytes).unwrap().into_iter().map(|(bill, _)| bill.summary).collect();
+        assert_eq!(read, summaries, "{:?}", String::from_utf8_lossy(&bytes));
+    }
+}
