@@ -22,8 +22,13 @@ def compare(temario: Path, bills: Path) -> None:
             for name, (batch_size, options) in settings.items():
                 run(*bench, "--batch-size", batch_size, "--export", work)
                 theirs = peer("torch_peer.py", work, "--device", "cuda", *options)
-                report(f"GPU training {shape} / PyTorch, {name}", "samples/s", ours.figure(TRAINING), theirs.figure(TRAINING))
+                report(
+                    f"GPU training {shape} / PyTorch, {name}",
+                    "samples/s",
+                    ours.figure(TRAINING),
+                    theirs.figure(TRAINING),
+                )
 
 
 if __name__ == "__main__":
-    compare(*map(Path, sys.argv[1:] or [HERE / "temario", HERE / "bills.jsonl"]))
+    compare(*[Path(name) for name in sys.argv[1:]] or [HERE / "temario", HERE / "bills.jsonl"])

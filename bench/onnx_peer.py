@@ -32,7 +32,7 @@ class Graph:
     def weight(self, *shape: int, centre: float = 0.0) -> str:
         values = self.random.standard_normal(shape, dtype=np.float32) * 0.02 + centre
         self.weights.append(numpy_helper.from_array(values, f"weight{len(self.weights)}"))
-        return self.weights[-1].name
+        return str(self.weights[-1].name)
 
     def add(self, operator: str, *inputs: str, domain: str = "", **attributes: int | list[int]) -> str:
         node = helper.make_node(operator, inputs, [f"value{len(self.nodes)}"], f"node{len(self.nodes)}", domain=domain)

@@ -73,8 +73,9 @@ function countWebGpuCalls() {
     ["read_backs", "GPUBuffer", "mapAsync"],
   ]);
   for (const [name, owner, method] of calls) {
-    const { prototype } = Reflect.get(globalThis, owner);
-    prototype[method] = new Proxy(prototype[method], { apply: (...call) => (counts[name]++, Reflect.apply(...call)) });
+    const { prototype } = globalThis[owner];
+    const counted = new Proxy(Reflect.get(prototype, method), { apply: (...call) => (counts[name]++, Reflect.apply(...call)) });
+    Reflect.set(prototype, method, counted);
   }
   Reflect.set(globalThis, "counts", counts);
 }

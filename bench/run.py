@@ -64,7 +64,12 @@ def page(folder: Path) -> None:
     for ours, name in (("ours_ms", "page"), ("ours_plain_simd_ms", "page, no relaxed SIMD")):
         report(f"{name} / ONNX Runtime Web int8, BERT-base", "ms", figure(ours), figure("paper_ms"))
         report(f"{name} / ONNX Runtime Web int8, same shape", "ms", figure(ours), figure("same_ms"))
-    report("first visit, gzipped / BERT-base and its runtime", "MB", figure("ours_bytes") / 1e6, figure("paper_bytes") / 1e6)
+    report(
+        "first visit, gzipped / BERT-base and its runtime",
+        "MB",
+        figure("ours_bytes") / 1e6,
+        figure("paper_bytes") / 1e6,
+    )
     counts = ", ".join(f"{name} {figure(name):.0f}" for name in ("dispatches", "submissions", "read_backs"))
     print(f"WebGPU calls for one summary: {counts}")
 

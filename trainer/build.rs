@@ -55,9 +55,12 @@ fn compile(package: &str, features: &str, target: &Path) -> Result<PathBuf> {
     let mut cargo = Command::new(env::var("CARGO")?);
     cargo.current_dir("..").args(["build", "--locked", "--profile", "web", "--target", WASM]);
     cargo.args(["--package", package, "--features", features, "--target-dir"]).arg(target);
-    // These hold the outer build's native flags, and would replace those in .cargo/config.toml.
-    for variable in ["CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER"] {
-        cargo.env_remove(variable);
+    // These describe the outer, native build, and would replace the flags in .cargo/config.toml.
+    let outer = ["CARGO_CFG_", "CARGO_FEATURE_", "CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER"];
+    for (variable, _) in env::vars_os() {
+        if outer.iter().any(|start| variable.to_string_lossy().starts_with(start)) {
+            cargo.env_remove(variable);
+        }
     }
     ensure!(cargo.stdout(std::io::stderr()).status()?.success(), "cannot build {package} for WebAssembly");
     Ok(target.join(WASM).join("web").join(package.replace('-', "_")).with_extension("wasm"))

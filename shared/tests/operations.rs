@@ -40,8 +40,13 @@ fn packed_and_padded_batches_give_the_same_logits_and_gradients() {
 
         let run = |ops: &dyn Ops| {
             let leaves: Vec<_> = weights.iter().map(|weight| weight.clone().autodiff().require_grad()).collect();
-            let named = config.parameters().into_iter().zip(&leaves).map(|(parameter, leaf)| (parameter.name, Matrix::Float(leaf.clone())));
-            let logits = Network::new(&config, named.collect::<HashMap<_, _>>()).logits(ops, look_up(leaves[0].clone(), ops.ids()));
+            let named = config
+                .parameters()
+                .into_iter()
+                .zip(&leaves)
+                .map(|(parameter, leaf)| (parameter.name, Matrix::Float(leaf.clone())));
+            let logits = Network::new(&config, named.collect::<HashMap<_, _>>())
+                .logits(ops, look_up(leaves[0].clone(), ops.ids()));
             let gradients = logits.clone().sin().sum().backward();
             leaves.iter().map(|leaf| leaf.grad(&gradients).unwrap()).chain([logits]).map(values).collect::<Vec<_>>()
         };

@@ -79,9 +79,11 @@ fn any_cells_survive_being_written_and_read() {
     let mut random = ChaCha8Rng::seed_from_u64(1);
     let pieces = ["a", "ç", " ", ",", ";", "\t", "|", "\"", "\n", "\r\n", "{", "ementa"];
     for _ in 0..300 {
-        let mut text = || (0..random.random_range(0..12)).map(|_| *pieces.choose(&mut random).unwrap()).collect::<String>() + "x";
+        let mut text =
+            || (0..random.random_range(0..12)).map(|_| *pieces.choose(&mut random).unwrap()).collect::<String>() + "x";
         let summaries = [text(), text(), text()];
-        let mut writer = csv::WriterBuilder::new().delimiter(*b",;\t|".choose(&mut random).unwrap()).from_writer(Vec::new());
+        let mut writer =
+            csv::WriterBuilder::new().delimiter(*b",;\t|".choose(&mut random).unwrap()).from_writer(Vec::new());
         writer.write_record(["id", "ementa"]).unwrap();
         summaries.iter().for_each(|summary| writer.write_record(["1", summary]).unwrap());
         let bytes = writer.into_inner().unwrap();

@@ -97,7 +97,13 @@ fn bad_input_is_named_and_leaves_an_old_output_whole() {
 #[test]
 fn it_reads_a_pipe_and_stops_quietly_when_its_reader_leaves() {
     let scratch = Scratch::new();
-    let mut child = scratch.command("classify -").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = scratch
+        .command("classify -")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     child.stdin.take().unwrap().write_all(lines(&invented_bills(300, 1)).as_bytes()).unwrap();
     let mut start = [0; 7];
     child.stdout.take().unwrap().read_exact(&mut start).unwrap();

@@ -50,7 +50,8 @@ const FILES: [&str; 3] = ["config.json", "tokenizer.json", "model.safetensors"];
 fn a_checkpoint_that_is_not_whole_is_refused() {
     let scratch = Scratch::for_training(20);
     let original = |name: &str| fs::read(reference("tiny-xlm-roberta").join(name)).unwrap();
-    let config = |from: &str, to: &str| String::from_utf8(original("config.json")).unwrap().replace(from, to).into_bytes();
+    let config =
+        |from: &str, to: &str| String::from_utf8(original("config.json")).unwrap().replace(from, to).into_bytes();
     let cases = [
         ("config.json", config("\"num_hidden_layers\": 2", "\"num_hidden_layers\": 3"), "no tensor encoder.layer.2"),
         ("config.json", config("\"intermediate_size\": 48", "\"intermediate_size\": 24"), "against config.json"),
@@ -71,10 +72,13 @@ fn start_hub(commit: &'static str) -> String {
     let header = |name: &str, value: &str| Header::from_bytes(name, value).unwrap();
     std::thread::spawn(move || {
         for request in server.incoming_requests() {
-            let has_token = request.headers().iter().any(|h| h.field.equiv("Authorization") && h.value == "Bearer secret");
+            let has_token =
+                request.headers().iter().any(|h| h.field.equiv("Authorization") && h.value == "Bearer secret");
             let response = match request.url().split('/').collect::<Vec<_>>()[..] {
                 ["", "owner", model @ ("good" | "damaged"), "resolve", revision, file]
-                    if has_token && FILES.contains(&file) && (revision == commit || request.method() == &Method::Head) =>
+                    if has_token
+                        && FILES.contains(&file)
+                        && (revision == commit || request.method() == &Method::Head) =>
                 {
                     let bytes = fs::read(reference("tiny-xlm-roberta").join(file)).unwrap();
                     let checksum = <sha2::Sha256 as sha2::Digest>::digest(&bytes[usize::from(model == "damaged")..]);
@@ -95,7 +99,12 @@ fn a_named_encoder_lands_in_the_standard_cache_and_then_works_offline() {
     let (scratch, hub) = (Scratch::for_training(20), start_hub(commit));
     let train = |name: &str, offline: &str| {
         let mut command = scratch.command(&format!("train bills.jsonl --encoder owner/{name} --prepare --output job"));
-        command.envs([("HF_ENDPOINT", hub.as_str()), ("HF_TOKEN", "secret"), ("HF_HUB_OFFLINE", offline), ("NO_PROXY", "*")]);
+        command.envs([
+            ("HF_ENDPOINT", hub.as_str()),
+            ("HF_TOKEN", "secret"),
+            ("HF_HUB_OFFLINE", offline),
+            ("NO_PROXY", "*"),
+        ]);
         command.env("HF_HOME", scratch.path("home")).env_remove("HF_HUB_CACHE");
         command
     };

@@ -37,7 +37,8 @@ fn a_short_run_agrees_on_the_gpu_and_the_cpu() {
         assert!((loss - cpu_loss).abs() < loss_tolerance && gap < answer_tolerance);
     }
 
-    let [gpu, reference] = ["--device gpu", "--reference"].map(|engine| scratch.run(&format!("classify new.jsonl --model model {engine}")).rows());
+    let [gpu, reference] = ["--device gpu", "--reference"]
+        .map(|engine| scratch.run(&format!("classify new.jsonl --model model {engine}")).rows());
     assert!(probability_gap(&gpu, &reference) < 1e-4);
 }
 

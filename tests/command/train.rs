@@ -27,9 +27,12 @@ fn a_multi_label_model_learns_and_ignores_case_and_accents() {
 #[test]
 fn one_subject_a_row_gives_a_softmax_and_spellings_of_a_subject_merge() {
     let scratch = Scratch::for_training(0);
-    let rows = (0..120).map(|n| ["vacina;Saúde", "hospital;Saúde", "vacina;SAUDE ", "escola;Educação"][n % 4].replace(';', &format!(" {n};")));
+    let rows = (0..120).map(|n| {
+        ["vacina;Saúde", "hospital;Saúde", "vacina;SAUDE ", "escola;Educação"][n % 4].replace(';', &format!(" {n};"))
+    });
     scratch.write("cases.csv", format!("Texto;Assunto\n{}\nponte;Raro\n", rows.collect::<Vec<_>>().join("\n")));
-    scratch.run("train cases.csv --text texto --label assunto --recipe tiny.toml --device cpu --epochs 6 --output model");
+    scratch
+        .run("train cases.csv --text texto --label assunto --recipe tiny.toml --device cpu --epochs 6 --output model");
     let row = &scratch.run("classify hospital --model model").rows()[0];
     let probabilities = row["probabilidades"].as_object().unwrap();
     assert_eq!((&row["temas_estimados"], probabilities.len()), (&json!(["Saúde"]), 3));
@@ -52,7 +55,8 @@ fn the_seed_decides_the_model_and_a_prepared_job_gives_the_same() {
 fn start_and_await_checkpoint(scratch: &Scratch, arguments: &str) -> Child {
     let checkpoint = || std::fs::read(scratch.path("model.checkpoint")).ok();
     let before = checkpoint();
-    let mut child = scratch.command(&format!("{arguments} --checkpoint-every 0")).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child =
+        scratch.command(&format!("{arguments} --checkpoint-every 0")).stderr(Stdio::piped()).spawn().unwrap();
     let started = Instant::now();
     while checkpoint() == before {
         assert!(child.try_wait().unwrap().is_none() && started.elapsed() < Duration::from_secs(120));

@@ -13,7 +13,15 @@ import torch
 from safetensors.torch import save_file
 from sklearn import metrics
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
-from transformers import AutoModel, AutoTokenizer, BertConfig, BertModel, BertTokenizer, XLMRobertaConfig, XLMRobertaModel
+from transformers import (
+    AutoModel,
+    AutoTokenizer,
+    BertConfig,
+    BertModel,
+    BertTokenizer,
+    XLMRobertaConfig,
+    XLMRobertaModel,
+)
 
 HERE = Path(__file__).parent
 CHECKPOINTS = {
@@ -32,7 +40,9 @@ TOKENIZER_TEXTS = [
     "e-mail@exemplo.br https://exemplo.br/a_b?c=1",
     "anticonstitucionalissimamente" * 5,
 ]
-WORDS = "escola aluno ensino vacina hospital saúde imposto renda tributo estrada ponte lei sobre cria altera dispõe".split()
+WORDS = (
+    "escola aluno ensino vacina hospital saúde imposto renda tributo estrada ponte lei sobre cria altera dispõe".split()
+)
 LETTERS = "abcdefghijklmnopqrstuvwxyzáãçéíóõúADL0123456789.,"
 TINY = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 48}
 SUBJECTS = 3
@@ -75,14 +85,26 @@ def randomized(model: Any) -> Any:
 def tiny_bert() -> tuple[Any, Any]:
     """Laid out like BERTikal: cased, a pickle with TensorFlow's names, vocab.txt and no settings."""
     folder = HERE / "tiny-bert"
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *LETTERS, *(f"##{c}" for c in LETTERS), *WORDS, "Lei", "##s"]
+    pieces = [
+        "[PAD]",
+        "[UNK]",
+        "[CLS]",
+        "[SEP]",
+        "[MASK]",
+        *LETTERS,
+        *(f"##{c}" for c in LETTERS),
+        *WORDS,
+        "Lei",
+        "##s",
+    ]
     pieces = list(dict.fromkeys(pieces))
     config = BertConfig(vocab_size=len(pieces), max_position_embeddings=128, **TINY)
     model = randomized(BertModel(config, add_pooling_layer=False))
     config.save_pretrained(folder)
     (folder / "vocab.txt").write_text("\n".join(pieces) + "\n")
     renamed = {
-        "bert." + name.replace("LayerNorm.weight", "LayerNorm.gamma").replace("LayerNorm.bias", "LayerNorm.beta"): tensor
+        "bert."
+        + name.replace("LayerNorm.weight", "LayerNorm.gamma").replace("LayerNorm.bias", "LayerNorm.beta"): tensor
         for name, tensor in model.state_dict().items()
     }
     # Checkpoints converted from TensorFlow store matrices as transposed views.
@@ -98,11 +120,17 @@ def tiny_xlm_roberta() -> None:
     specials = [(token, 0.0) for token in ["<s>", "<pad>", "</s>", "<unk>"]]
     unaccented = unicodedata.normalize("NFD", "saúde").replace("\u0301", "")
     pieces = ["▁", *LETTERS, f"▁{unaccented}", *(f"▁{word}" for word in WORDS)]
-    tokenizer = Tokenizer(models.Unigram(specials + [(piece, -5 - i / 100) for i, piece in enumerate(pieces)], unk_id=3))
+    tokenizer = Tokenizer(
+        models.Unigram(specials + [(piece, -5 - i / 100) for i, piece in enumerate(pieces)], unk_id=3)
+    )
     tokenizer.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.WhitespaceSplit(), pre_tokenizers.Metaspace()])
     tokenizer.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0))
     config = XLMRobertaConfig(
-        vocab_size=tokenizer.get_vocab_size(), max_position_embeddings=130, type_vocab_size=1, layer_norm_eps=1e-5, **TINY
+        vocab_size=tokenizer.get_vocab_size(),
+        max_position_embeddings=130,
+        type_vocab_size=1,
+        layer_norm_eps=1e-5,
+        **TINY,
     )
     model = randomized(XLMRobertaModel(config, add_pooling_layer=False))
     config.save_pretrained(folder)
@@ -125,7 +153,9 @@ def training(pretrained: Any, encode: Any, task: str) -> None:
     ids = torch.nn.utils.rnn.pad_sequence([torch.tensor(sequence) for sequence in sequences], batch_first=True)
     mask = (ids != 0).unsqueeze(-1)
     targets = torch.tensor([[float(subject in own) for subject in range(SUBJECTS)] for own in subjects])
-    parameters = dict(model.named_parameters()) | {f"classifier.{name}": value for name, value in head.named_parameters()}
+    parameters = dict(model.named_parameters()) | {
+        f"classifier.{name}": value for name, value in head.named_parameters()
+    }
     tensors = {f"start.{name}": value.detach().clone() for name, value in parameters.items() if "classifier" in name}
     groups = [{"params": [value], "weight_decay": WEIGHT_DECAY * (value.dim() > 1)} for value in parameters.values()]
     optimizer = torch.optim.AdamW(groups, lr=LEARNING_RATE)
@@ -169,7 +199,14 @@ def scores() -> None:
         "roc_auc": metrics.roc_auc_score(truth, probabilities),
         "pr_auc": metrics.average_precision_score(truth, probabilities),
     }
-    columns = {"precision": precision, "recall": recall, "f1": f1, "support": support, "roc_auc": roc_auc, "pr_auc": pr_auc}
+    columns = {
+        "precision": precision,
+        "recall": recall,
+        "f1": f1,
+        "support": support,
+        "roc_auc": roc_auc,
+        "pr_auc": pr_auc,
+    }
     write(
         "scores.json",
         {

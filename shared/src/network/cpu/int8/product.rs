@@ -22,7 +22,8 @@ impl Weights {
         let mut sums = Vec::with_capacity(size);
         let rows = NdTensorView::from_data([zero_points.len(), self.packed.rows()], bytes);
         // Left to itself, the product would pack these again for each thread's share of the outputs.
-        let rows = self.gemm.prepack_a_quantized(rows, QuantParams { zero_point: zero_points }).expect("a zero point a row");
+        let rows =
+            self.gemm.prepack_a_quantized(rows, QuantParams { zero_point: zero_points }).expect("a zero point a row");
         let output = &mut sums.spare_capacity_mut()[..size];
         let (left, right) = (GemmInputA::Packed(&rows), GemmInputB::Packed(&self.packed));
         self.gemm.gemm_uninit(output, left, right, Default::default()).expect("the shapes agree");
