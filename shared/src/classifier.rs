@@ -67,7 +67,9 @@ impl Classifier {
                     continue;
                 }
                 (Weight::Quantized(weight), Engine::Cpu) => Matrix::CpuInt8(Int8Matrix::new(weight)),
-                (Weight::Quantized(weight), Engine::Gpu(_)) => Matrix::DeviceInt8(DeviceMatrix::new(weight, &device)),
+                (Weight::Quantized(weight), Engine::Gpu(_)) => {
+                    Matrix::DeviceInt8(DeviceMatrix::new(weight, &device).into())
+                }
                 _ => Matrix::Float(matrix(weight.to_f32(), parameter.shape, &device)),
             };
             weights.insert(parameter.name, weight);

@@ -74,3 +74,28 @@ fn the_integer_layer_is_within_its_rounding_of_the_float_one() {
         assert!(largest_difference(&run(Matrix::CpuInt8(Int8Matrix::new(&weight))), &float) < bound, "case {case}");
     }
 }
+
+/// On a CPU without bf16, this checks that asking for it gives f32.
+#[test]
+fn the_bf16_layer_differs_from_the_f32_one_only_by_rounding_its_inputs() {
+    let mut random = ChaCha8Rng::seed_from_u64(3);
+    let rounded = |tensor: &Tensor<2>| {
+        let precision = if Packed::has_bf16() { FloatDType::BF16 } else { FloatDType::F32 };
+        tensor.clone().cast(precision).cast(FloatDType::F32)
+    };
+    for case in 0..40 {
+        let [tokens, inputs, outputs] = [(); 3].map(|()| random.random_range(1..[4, 60, 500, 500][case % 4]));
+        let [input, weight, gradient, bias] = [[tokens, inputs], [outputs, inputs], [tokens, outputs], [1, outputs]]
+            .map(|shape| noise(&mut random, shape));
+        let run = |ops: Packed, [input, weight, gradient]: [Tensor<2>; 3]| {
+            let [input, weight] = [input, weight].map(|tensor| tensor.autodiff().require_grad());
+            let output =
+                ops.linear(input.clone(), &Linear { weight: Matrix::Float(weight.clone()), bias: bias.clone() });
+            let gradients = (output.clone() * gradient).sum().backward();
+            [output, input.grad(&gradients).unwrap(), weight.grad(&gradients).unwrap()].map(values).concat()
+        };
+        let expected = run(Packed::new(&[]), [&input, &weight, &gradient].map(rounded));
+        let found = run(Packed::new(&[]).in_bf16(), [input, weight, gradient]);
+        assert!(largest_difference(&found, &expected) < 2e-5, "{tokens} x {inputs} x {outputs}");
+    }
+}

@@ -25,7 +25,7 @@ fn a_short_run_agrees_on_the_gpu_and_the_cpu() {
     let train = |device: &str, precision: &str| {
         scratch.write("run.toml", format!("{recipe}precision = \"{precision}\"\nepochs = 2\n"));
         let log = scratch.run(&format!("train bills.jsonl --recipe run.toml --device {device} --output model")).stderr;
-        assert_eq!(log.contains("GPU") && log.contains(precision), device == "gpu", "{log}");
+        assert!(log.contains("GPU") == (device == "gpu") && log.contains(precision), "{log}");
         (loss(&log), scratch.run("classify new.jsonl --model model --reference").rows())
     };
     let (cpu_loss, cpu_answers) = train("cpu", "f32");

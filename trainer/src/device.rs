@@ -22,11 +22,11 @@ pub enum DeviceChoice {
     Cpu,
 }
 
-/// The precision of a GPU's matrix products in training. Weights and all else stay in f32.
+/// The precision of matrix products in training. Weights and all else stay in f32.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Precision {
-    /// f16 where the GPU has it
+    /// f16 where the GPU has it, bf16 where the CPU gains by it
     Auto,
     F32,
     F16,
@@ -71,11 +71,14 @@ impl Compute {
         Ok(Self { device, adapter: Some(setup.adapter.get_info()), products: FloatDType::F32 })
     }
 
-    /// The CPU always trains in f32.
     pub fn with_precision(mut self, precision: Precision) -> Result<Self> {
-        let has_half = self.is_gpu() && self.device.supports_dtype(DType::F16);
-        ensure!(has_half || !self.is_gpu() || precision != Precision::F16, "{self} cannot compute in f16");
-        self.products = if has_half && precision != Precision::F32 { FloatDType::F16 } else { FloatDType::F32 };
+        let has_f16 = self.is_gpu() && self.device.supports_dtype(DType::F16);
+        ensure!(has_f16 || precision != Precision::F16, "{self} cannot compute in f16");
+        self.products = match precision {
+            Precision::Auto | Precision::F16 if has_f16 => FloatDType::F16,
+            Precision::Auto if !self.is_gpu() && Packed::has_bf16() => FloatDType::BF16,
+            _ => FloatDType::F32,
+        };
         Ok(self)
     }
 
@@ -83,13 +86,16 @@ impl Compute {
         self.adapter.is_some()
     }
 
-    pub fn is_half(&self) -> bool {
+    /// bf16 has the range of f32; f16 does not.
+    pub fn needs_loss_scale(&self) -> bool {
         self.products == FloatDType::F16
     }
 
     pub fn batch(&self, sequences: &[Vec<u32>]) -> Box<dyn Ops> {
         if self.is_gpu() {
             Box::new(Padded::new(sequences, self.products, &self.device))
+        } else if self.products == FloatDType::BF16 {
+            Box::new(Packed::new(sequences).in_bf16())
         } else {
             Box::new(Packed::new(sequences))
         }
@@ -102,11 +108,11 @@ impl Compute {
 
 impl fmt::Display for Compute {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let precision = DType::from(self.products).name();
         let Some(adapter) = &self.adapter else {
-            return write!(formatter, "CPU, {} threads", rayon::current_num_threads());
+            return write!(formatter, "CPU, {} threads, {precision}", rayon::current_num_threads());
         };
         let kind = if adapter.device_type == DeviceType::Cpu { "software GPU (slow)" } else { "GPU" };
-        let precision = if self.is_half() { "f16" } else { "f32" };
         write!(formatter, "{kind} {} through {:?}, {precision}", adapter.name, adapter.backend)
     }
 }

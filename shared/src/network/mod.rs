@@ -20,7 +20,7 @@ pub enum Matrix {
     /// For [`Packed`] only.
     CpuInt8(cpu::Int8Matrix),
     /// For [`Padded`] only.
-    DeviceInt8(DeviceMatrix),
+    DeviceInt8(Box<DeviceMatrix>),
 }
 
 pub struct Linear {

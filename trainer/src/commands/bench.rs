@@ -32,7 +32,7 @@ pub struct Bench {
     /// The device to time
     #[arg(long, value_enum, default_value = "auto")]
     device: DeviceChoice,
-    /// The precision of a GPU's matrix products in training
+    /// The precision of matrix products in training
     #[arg(long, value_enum, default_value = "auto")]
     precision: Precision,
     /// The network to train, as LAYERSxWIDTH; BERT-base is 12x768 [default: the model's]

@@ -104,7 +104,7 @@ impl Learner {
         self.optimizer.steps = state.steps;
         self.optimizer.first_moments = upload(state.first_moments);
         self.optimizer.second_moments = upload(state.second_moments);
-        if self.compute.is_half() {
+        if self.compute.needs_loss_scale() {
             self.optimizer.loss_scale = Tensor::full([1], state.loss_scale, &self.compute.device);
         }
     }

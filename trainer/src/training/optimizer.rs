@@ -59,7 +59,11 @@ impl AdamW {
             steps: 0,
             first_moments: zeros(),
             second_moments: zeros(),
-            loss_scale: Tensor::full([1], if compute.is_half() { FIRST_LOSS_SCALE } else { 1.0 }, &compute.device),
+            loss_scale: Tensor::full(
+                [1],
+                if compute.needs_loss_scale() { FIRST_LOSS_SCALE } else { 1.0 },
+                &compute.device,
+            ),
             groups: parameters.iter().map(group).collect(),
             max_norm: recipe.max_gradient_norm as f32,
             compute: compute.clone(),
@@ -92,7 +96,7 @@ impl AdamW {
             / self.loss_scale.clone();
         let clip = ((norm.clone() + NORM_EPSILON).recip() * self.max_norm).clamp_max(1.0);
         let factor = (clip / self.loss_scale.clone()).reshape([1, 1]);
-        let overflowed = self.compute.is_half().then(|| norm.is_finite().bool_not());
+        let overflowed = self.compute.needs_loss_scale().then(|| norm.is_finite().bool_not());
         for (index, (gradient, update)) in gradients.into_iter().zip(updates).enumerate() {
             let mut gradient = gradient * factor.clone();
             if let Some(overflowed) = &overflowed {

@@ -1,4 +1,4 @@
-//! The f32 linear layer.
+//! The linear layer on floats.
 
 use rten_gemm::{BiasVector, GemmExecutor, GemmInputA, GemmInputB, GemmUninitOptions};
 use rten_tensor::prelude::*;
@@ -7,7 +7,19 @@ use rten_tensor::{Matrix, NdTensorView};
 use super::buffer::{Backward, Buffer};
 use super::simd::{add, column_sums};
 
-pub fn linear([input, weight, bias]: [Buffer; 3]) -> (Buffer, impl Backward<3>) {
+/// A way to multiply two matrices and add a bias to each row.
+pub type Product = fn(Matrix, Matrix, Option<&[f32]>) -> Buffer;
+
+/// The product in bfloat16, on a CPU where that is faster than f32.
+pub fn bf16_product() -> Option<Product> {
+    #[cfg(target_arch = "x86_64")]
+    if super::bf16::is_fast() {
+        return Some(super::bf16::product);
+    }
+    None
+}
+
+pub fn linear([input, weight, bias]: [Buffer; 3], product: Product) -> (Buffer, impl Backward<3>) {
     let output = product(view(&input), view(&weight).transposed(), Some(bias.values()));
     let backward = move |gradient: Buffer| {
         let (values, outputs) = (gradient.values(), gradient.columns());
@@ -31,7 +43,7 @@ fn view(buffer: &Buffer) -> Matrix<'_> {
     NdTensorView::from_data([buffer.rows(), buffer.columns()], buffer.values())
 }
 
-fn product(left: Matrix, right: Matrix, bias: Option<&[f32]>) -> Buffer {
+pub fn f32_product(left: Matrix, right: Matrix, bias: Option<&[f32]>) -> Buffer {
     let size = left.size(0) * right.size(1);
     let mut values = Vec::with_capacity(size);
     let options = GemmUninitOptions { bias: bias.map(BiasVector::Row), ..Default::default() };

@@ -2,6 +2,8 @@
 //! Each kernel brings its own backward pass.
 
 mod attention;
+#[cfg(target_arch = "x86_64")]
+mod bf16;
 mod buffer;
 mod gelu;
 mod int8;
@@ -29,6 +31,7 @@ type Spans = Arc<[Range<usize>]>;
 pub struct Packed {
     ids: Vec<u32>,
     spans: Spans,
+    product: linear::Product,
 }
 
 impl Packed {
@@ -38,7 +41,16 @@ impl Packed {
             end += ids.len();
             end - ids.len()..end
         });
-        Self { spans: spans.collect(), ids: sequences.concat() }
+        Self { spans: spans.collect(), ids: sequences.concat(), product: linear::f32_product }
+    }
+
+    pub fn has_bf16() -> bool {
+        linear::bf16_product().is_some()
+    }
+
+    /// Rounds the linear layers' inputs to bfloat16, if this CPU [`has_bf16`](Self::has_bf16).
+    pub fn in_bf16(self) -> Self {
+        Self { product: linear::bf16_product().unwrap_or(self.product), ..self }
     }
 }
 
@@ -54,7 +66,9 @@ impl Ops for Packed {
     fn linear(&self, input: Tensor<2>, linear: &Linear) -> Tensor<2> {
         let bias = linear.bias.clone();
         match &linear.weight {
-            Matrix::Float(weight) => apply([input, weight.clone(), bias], linear::linear),
+            Matrix::Float(weight) => {
+                apply([input, weight.clone(), bias], |inputs| linear::linear(inputs, self.product))
+            }
             Matrix::CpuInt8(weight) => weight.linear(&input.into(), &bias.into()).into(),
             Matrix::DeviceInt8(_) => panic!("a GPU's weights need a padded batch"),
         }
