@@ -113,6 +113,8 @@ need_chromium() {
 # conda-forge's lavapipe comes first because Debian 12's crashes.
 need_vulkan() {
   [[ $(uname) == Linux && -z ${VK_ICD_FILENAMES:-} ]] || return 0
+  # The tests' shaders run on tiny shapes, so lavapipe's time goes into optimizing them.
+  export GALLIVM_PERF=nopt
   PATH=$PATH:/sbin ldconfig -p | grep -F libvulkan.so.1 >/dev/null || apt_install libvulkan1
   if has micromamba; then
     conda_install lavapipe mesa-lavapipe

@@ -1,14 +1,19 @@
 //! The GPU path. Where there is no GPU, `./dev test` provides Vulkan in software (lavapipe).
 
+use std::sync::LazyLock;
+
 use temario::device::{Compute, DeviceChoice};
 use temario::training::Task;
 
 use crate::references::trains_like_pytorch;
 use crate::support::{Scratch, invented_bills, lines, probability_gap};
 
+/// A process can start its GPU only once.
+static GPU: LazyLock<Compute> = LazyLock::new(|| Compute::new(DeviceChoice::Gpu).unwrap());
+
 #[test]
 fn a_step_on_the_gpu_matches_pytorch() {
-    trains_like_pytorch(Task::MultiLabel, &Compute::new(DeviceChoice::Gpu).unwrap());
+    trains_like_pytorch(Task::MultiLabel, &GPU);
 }
 
 /// The loss that the first epoch's line reports.
@@ -44,7 +49,6 @@ fn a_short_run_agrees_on_the_gpu_and_the_cpu() {
 
 #[test]
 fn auto_never_takes_a_software_adapter() {
-    let device = Compute::new(DeviceChoice::Auto).unwrap().to_string();
-    let best = Compute::new(DeviceChoice::Gpu).unwrap().to_string();
-    assert_eq!(device.starts_with("CPU"), best.starts_with("software"), "{device} with {best} at hand");
+    let log = Scratch::for_training(10).run("train bills.jsonl --recipe tiny.toml --output model").stderr;
+    assert_eq!(log.contains("Device: CPU"), GPU.to_string().starts_with("software"), "{log} with {} at hand", *GPU);
 }

@@ -2,7 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::text::key;
+use crate::text::fold;
 
 /// With these, about one unseen text in five million is taken for a seen one.
 const BITS_PER_TEXT: usize = 32;
@@ -22,16 +22,18 @@ impl SeenTexts {
         Self(filter)
     }
 
-    /// Whether the text was seen, apart from case, accents and punctuation.
+    /// Whether a text of the same words was seen, whatever their case, accents and punctuation.
     pub fn contains(&self, text: &str) -> bool {
         !self.0.is_empty() && bits(text, self.0.len()).all(|bit| self.0[bit / 8] & (1 << (bit % 8)) != 0)
     }
 }
 
 fn bits(text: &str, filter_bytes: usize) -> impl Iterator<Item = usize> + use<> {
-    let digest = Sha256::digest(key(text));
-    let words = digest.as_slice().as_chunks::<8>().0;
-    let (start, stride) = (u64::from_le_bytes(words[0]), u64::from_le_bytes(words[1]));
+    let folded = fold(text);
+    let words: Vec<&str> = folded.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let digest = Sha256::digest(words.join(" "));
+    let numbers = digest.as_slice().as_chunks::<8>().0;
+    let (start, stride) = (u64::from_le_bytes(numbers[0]), u64::from_le_bytes(numbers[1]));
     (0..HASHES).map(move |i| (start.wrapping_add(stride.wrapping_mul(i)) % (filter_bytes as u64 * 8)) as usize)
 }
 
@@ -45,6 +47,7 @@ mod tests {
         let seen = SeenTexts::new(texts.iter().map(String::as_str));
         assert!((0..2000).all(|n| seen.contains(&format!("DISPOE SOBRE A PONTE {n}"))));
         assert!(!(2000..20000).any(|n| seen.contains(&format!("Dispõe sobre a ponte {n}."))));
+        assert!(seen.contains("Dispõe - sobre a \"ponte\"12") && !seen.contains("Dispõe sobre a ponte 1.2"));
         assert!(!SeenTexts::default().contains("ponte"));
     }
 }

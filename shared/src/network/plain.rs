@@ -1,7 +1,9 @@
 //! The operations in plain burn, over a padded batch. GPUs run these, and the fast CPU
 //! operations are tested against them.
 
-use burn::tensor::activation::{gelu, softmax};
+use std::f32::consts::FRAC_1_SQRT_2;
+
+use burn::tensor::activation::softmax;
 use burn::tensor::quantization::{QuantScheme, QuantValue, ScaleDtype};
 use burn::tensor::{Device, FloatDType, Tensor, TensorData};
 
@@ -66,7 +68,8 @@ impl Ops for Padded {
     }
 
     fn gelu(&self, input: Tensor<2>) -> Tensor<2> {
-        gelu(input)
+        // On a GPU, burn's own `gelu` takes the gradient of the tanh approximation instead.
+        ((input.clone() * FRAC_1_SQRT_2).erf() * 0.5 + 0.5) * input
     }
 
     fn add_norm(&self, input: Tensor<2>, residual: Tensor<2>, norm: &LayerNorm) -> Tensor<2> {
