@@ -22,29 +22,38 @@ fn loss(log: &str) -> f64 {
     line.split([' ', ',']).find_map(|word| word.parse().ok()).unwrap()
 }
 
-#[test]
-fn a_short_run_agrees_on_the_gpu_and_the_cpu() {
+/// Trains in f32 on the CPU, then in `precision` on the GPU, whose model is left in the scratch folder.
+fn a_short_run_agrees(precision: &str, loss_tolerance: f64, answer_tolerance: f64) -> Scratch {
     let scratch = Scratch::for_training(71);
     scratch.write("new.jsonl", lines(&invented_bills(20, 2)));
     let recipe = String::from_utf8(scratch.read("tiny.toml")).unwrap();
-    let train = |device: &str, precision: &str| {
+    let [(cpu_loss, cpu_answers), (loss, answers)] = [("cpu", "f32"), ("gpu", precision)].map(|(device, precision)| {
         scratch.write("run.toml", format!("{recipe}precision = \"{precision}\"\nepochs = 2\n"));
         let log = scratch.run(&format!("train bills.jsonl --recipe run.toml --device {device} --output model")).stderr;
         assert!(log.contains("GPU") == (device == "gpu") && log.contains(precision), "{log}");
         (loss(&log), scratch.run("classify new.jsonl --model model --reference").rows())
-    };
-    let (cpu_loss, cpu_answers) = train("cpu", "f32");
+    });
+    let gap = probability_gap(&answers, &cpu_answers);
+    println!("{precision}: loss {loss} against {cpu_loss}, answers within {gap}");
     // A weight that rounds the other way when quantized moves an answer more than training did.
-    for (precision, loss_tolerance, answer_tolerance) in [("f32", 1.5e-4, 0.01), ("f16", 2e-3, 0.03)] {
-        let (loss, answers) = train("gpu", precision);
-        let gap = probability_gap(&answers, &cpu_answers);
-        println!("{precision}: loss {loss} against {cpu_loss}, answers within {gap}");
-        assert!((loss - cpu_loss).abs() < loss_tolerance && gap < answer_tolerance);
-    }
+    assert!((loss - cpu_loss).abs() < loss_tolerance && gap < answer_tolerance);
+    scratch
+}
 
+#[test]
+fn a_short_run_and_its_answers_agree_on_the_gpu_and_the_cpu() {
+    let scratch = a_short_run_agrees("f32", 1.5e-4, 0.01);
     let [gpu, reference] = ["--device gpu", "--reference"]
         .map(|engine| scratch.run(&format!("classify new.jsonl --model model {engine}")).rows());
     assert!(probability_gap(&gpu, &reference) < 1e-4);
+}
+
+mod release_check {
+    #[test]
+    #[ignore = "lavapipe takes ten minutes to compile the f16 kernels"]
+    fn a_short_run_in_f16_agrees_with_the_cpu() {
+        super::a_short_run_agrees("f16", 2e-3, 0.03);
+    }
 }
 
 #[test]

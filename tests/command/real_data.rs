@@ -61,8 +61,7 @@ fn the_command_stays_near_the_reference_on_the_chambers_own_file() {
     stays_near_the_reference("official/csv/proposicoes-2023.csv");
 }
 
-/// For `./dev release-check`.
-mod full_size {
+mod release_check {
     use super::*;
 
     #[test]

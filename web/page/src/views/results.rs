@@ -50,10 +50,12 @@ fn row(Suggestion { subject, probability, chosen }: Suggestion) -> impl IntoView
         100 => ">99%".into(),
         percent => format!("{percent}%"),
     };
+    // Not `say`: the language would keep a trace of every row that ever subscribed to it.
+    let badge = pick("estimado", "estimated");
     view! {
         <li class:chosen=chosen data-probability=probability.to_string()>
             <span class="subject" lang="pt-BR">{subject}</span>
-            <span class="badge" hidden=!chosen>{say("estimado", "estimated")}</span>
+            <span class="badge" hidden=!chosen>{badge}</span>
             <span class="percent">{percent}</span>
             <span class="bar" aria-hidden="true"><span style:width=format!("{:.1}%", 100.0 * probability) /></span>
         </li>
