@@ -33,14 +33,27 @@ def export(bills: Path, *options: str) -> Path:
     return bills.with_name("work.json")
 
 
-def training(folder: Path) -> None:
+def compare_training(folder: Path, *options: str, peer_bf16: bool = False) -> None:
     # As many bills as one length bucket of the trainer, so that the peer pads as little as it would in a real run.
     bills = sample(folder, 1600)
-    for options in ([], ["--shape", "12x384"]):
-        ours = run(TEMARIO, "bench", "--device", "cpu", "--json", "--input", bills, *options)
-        theirs = peer("torch_peer.py", export(bills, *options))
-        work = f"CPU training {json.loads(ours.output)['shape']} / PyTorch f32"
-        report(work, "samples/s", ours.figure(TRAINING), theirs.figure(TRAINING), (ours, theirs))
+    ours = run(TEMARIO, "bench", "--device", "cpu", "--json", "--input", bills, *options)
+    theirs = peer("torch_peer.py", export(bills, *options), *["--bf16"] if peer_bf16 else [])
+    details = json.loads(ours.output)
+    work = f"training {details['shape']}, {details['device']} / PyTorch {'bf16' if peer_bf16 else 'f32'}"
+    report(work, "samples/s", ours.figure(TRAINING), theirs.figure(TRAINING), (ours, theirs))
+
+
+def training(folder: Path) -> None:
+    compare_training(folder)
+    compare_training(folder, "--shape", "12x384")
+
+
+def like_precision(folder: Path) -> None:
+    compare_training(folder, "--precision", "f32")
+    if ", bf16" in run(TEMARIO, "bench", "--device", "cpu", "--seconds", "0").output:
+        compare_training(folder, peer_bf16=True)
+    else:
+        print("Training in bf16: NOT MEASURED, as Temário does not use it on this CPU.")
 
 
 def classifying(folder: Path) -> None:
@@ -82,7 +95,7 @@ def gpu_training(folder: Path) -> None:
 
 
 def main() -> None:
-    rows = {"train": training, "classify": classifying, "page": page, "gpu": gpu_training}
+    rows = {"train": training, "precision": like_precision, "classify": classifying, "page": page, "gpu": gpu_training}
     if unknown := set(sys.argv[1:]) - set(rows):
         sys.exit(f"no such row: {', '.join(unknown)}; choose among {', '.join(rows)}")
     for name in sys.argv[1:] or rows:
