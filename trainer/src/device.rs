@@ -9,7 +9,7 @@ use cubecl_runtime::config::cache::CacheConfig;
 use cubecl_runtime::config::{CubeClRuntimeConfig, RuntimeConfig};
 use serde::{Deserialize, Serialize};
 use temario_shared::classifier::Engine;
-use temario_shared::network::{Ops, Packed, Padded};
+use temario_shared::network::{Ops, Packed, Padded, configure_fusion};
 use wgpu::{AdapterInfo, Backend, Backends, DeviceType};
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
@@ -54,6 +54,7 @@ impl Compute {
         };
         let Some(adapter) = adapter else { return Ok(Self::cpu()) };
         keep_tuning_in_user_cache();
+        configure_fusion();
         let kind = match adapter.device_type {
             DeviceType::DiscreteGpu => DeviceKind::DiscreteGpu(0),
             DeviceType::IntegratedGpu => DeviceKind::IntegratedGpu(0),

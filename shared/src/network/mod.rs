@@ -11,7 +11,7 @@ use burn::tensor::{Device, Int, Tensor, TensorData};
 pub use bert::Network;
 pub use config::{Config, Parameter, Pooling, WORD_EMBEDDINGS};
 pub use cpu::Packed;
-pub use plain::{DeviceMatrix, Padded, padded_length};
+pub use plain::{DeviceMatrix, Padded, configure_fusion, padded_length};
 
 /// A weight of shape `[outputs, inputs]`, in the form its device computes with.
 /// A bias or a scale is a matrix of one row.

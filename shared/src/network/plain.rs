@@ -6,6 +6,7 @@ use std::f32::consts::FRAC_1_SQRT_2;
 use burn::tensor::activation::softmax;
 use burn::tensor::quantization::{QuantScheme, QuantValue, ScaleDtype};
 use burn::tensor::{Device, FloatDType, Tensor, TensorData};
+use burn_std::config::{BurnConfig, RuntimeConfig};
 
 use super::{LayerNorm, Linear, Matrix, Ops, Pooling, matrix};
 use crate::quantization::QuantizedMatrix;
@@ -15,6 +16,13 @@ pub fn padded_length(tokens: usize) -> usize {
     tokens.next_multiple_of(if tokens <= 128 { 32 } else { 128 })
 }
 
+/// To be called before a GPU starts. With several blocks, burn's search for fusions can wait on one
+/// that never closes, and then runs the rest of the pass unfused.
+pub fn configure_fusion() {
+    let settings = serde_json::json!({"fusion": {"beam_search": {"max_blocks": 1}}});
+    BurnConfig::try_set(serde_json::from_value(settings).expect("these are burn's settings"));
+}
+
 /// Texts padded to one length, which follow each other in the rows of each tensor.
 pub struct Padded {
     ids: Vec<u32>,
@@ -22,6 +30,8 @@ pub struct Padded {
     length: usize,
     /// 1 for a token and 0 for padding: `[texts, length]`.
     mask: Tensor<2>,
+    /// Added to a score, this puts padding out of reach of a softmax or a maximum.
+    penalty: Tensor<2>,
     products: FloatDType,
 }
 
@@ -32,7 +42,8 @@ impl Padded {
         let length = padded_length(lengths.iter().copied().max().unwrap_or(1));
         let ids = sequences.iter().flat_map(|ids| (0..length).map(|i| ids.get(i).copied().unwrap_or(0))).collect();
         let mask = lengths.iter().flat_map(|&real| (0..length).map(move |i| f32::from(i < real))).collect();
-        Self { ids, mask: matrix(mask, [lengths.len(), length], device), lengths, length, products }
+        let mask = matrix(mask, [lengths.len(), length], device);
+        Self { ids, penalty: (mask.clone() - 1.0) * 1e9, mask, lengths, length, products }
     }
 
     fn product<const D: usize>(&self, left: Tensor<D>, right: Tensor<D>) -> Tensor<D> {
@@ -40,11 +51,6 @@ impl Padded {
             return left.matmul(right);
         }
         left.cast(self.products).matmul(right.cast(self.products)).cast(FloatDType::F32)
-    }
-
-    /// Added to a score, this puts padding out of reach of a softmax or a maximum.
-    fn penalty(&self) -> Tensor<2> {
-        (self.mask.clone() - 1.0) * 1e9
     }
 }
 
@@ -82,11 +88,13 @@ impl Ops for Padded {
     fn attention(&self, query_key_value: Tensor<2>, heads: usize) -> Tensor<2> {
         let [texts, length] = self.mask.dims();
         let width = query_key_value.dims()[1] / 3;
-        let split = query_key_value.reshape([texts, length, 3 * heads, width / heads]).swap_dims(1, 2);
-        // Each is [texts, heads, length, head width].
-        let [query, key, value] = [0, 1, 2].map(|part| split.clone().narrow(1, part * heads, heads));
+        // One copy lays all three out as a product wants them: [texts, heads, length, head width] each.
+        let split = query_key_value.reshape([texts, length, 3, heads, width / heads]).permute([2, 0, 3, 1, 4]);
+        let split = split.reshape([3, texts * width * length]);
+        let [query, key, value] =
+            [0, 1, 2].map(|part| split.clone().narrow(0, part, 1).reshape([texts, heads, length, width / heads]));
         let scores = self.product(query, key.transpose()) / ((width / heads) as f32).sqrt();
-        let weights = softmax(scores + self.penalty().reshape([texts, 1, 1, length]), 3);
+        let weights = softmax(scores + self.penalty.clone().reshape([texts, 1, 1, length]), 3);
         self.product(weights, value).swap_dims(1, 2).reshape([texts * length, width])
     }
 
@@ -99,7 +107,7 @@ impl Ops for Padded {
             Pooling::MeanMax => {
                 let mask = self.mask.clone().reshape([texts, length, 1]);
                 let mean = (hidden.clone() * mask.clone()).sum_dim(1) / mask.sum_dim(1);
-                let max = (hidden + self.penalty().reshape([texts, length, 1])).max_dim(1);
+                let max = (hidden + self.penalty.clone().reshape([texts, length, 1])).max_dim(1);
                 Tensor::cat(vec![mean, max], 2).reshape([texts, 2 * width])
             }
         }
