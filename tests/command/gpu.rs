@@ -49,10 +49,44 @@ fn a_short_run_and_its_answers_agree_on_the_gpu_and_the_cpu() {
 }
 
 mod release_check {
+    use temario::device::Precision;
+    use temario::encoder::Encoder;
+    use temario::training::{Batch, Learner, TrainingRecipe};
+    use temario_shared::classifier::largest_difference;
+    use temario_shared::network::Pooling;
+
+    use super::*;
+    use crate::references::weights;
+    use crate::support::reference;
+
+    #[test]
+    #[ignore = "lavapipe takes ten minutes to compile the f16 kernels"]
+    fn a_step_in_f16_agrees_with_the_cpu() {
+        let encoder = Encoder::open(reference("tiny-bert").to_str().unwrap()).unwrap();
+        // Under a maximum, rounding can hand a whole gradient to another token.
+        let config = encoder.network(None, 128, Pooling::First, 3).unwrap();
+        let start = weights(&encoder, &config, |head| (0..head.size()).map(|i| 0.03 * (i as f32).sin()).collect());
+        let batch = Batch {
+            sequences: (0..8)
+                .map(|text| (0..12 + text).map(|token| 5 + (text * 31 + token * 7) % 100).collect())
+                .collect(),
+            subjects: (0..8).map(|text| vec![text % 3]).collect(),
+        };
+        let [cpu, gpu] = [Compute::cpu(), GPU.clone().with_precision(Precision::F16).unwrap()].map(|compute| {
+            let mut learner = Learner::new(&config, start.clone(), &TrainingRecipe::default(), &compute);
+            learner.step(3e-3, |model| batch.loss(model, Task::MultiLabel));
+            learner.state().unwrap().first_moments
+        });
+        for (parameter, (cpu, gpu)) in config.parameters().iter().zip(cpu.iter().zip(gpu)) {
+            let share = largest_difference(cpu, &gpu) / largest_difference(cpu, &vec![0.0; cpu.len()]);
+            assert!(share < 0.005, "the moment of {} is off by {share} of its size", parameter.name);
+        }
+    }
+
     #[test]
     #[ignore = "lavapipe takes ten minutes to compile the f16 kernels"]
     fn a_short_run_in_f16_agrees_with_the_cpu() {
-        super::a_short_run_agrees("f16", 2e-3, 0.03);
+        a_short_run_agrees("f16", 2e-3, 0.03);
     }
 }
 

@@ -16,7 +16,7 @@ use temario_shared::reader::{Fields, Reader, Reading};
 
 use crate::support::{parse, reference, reference_json};
 
-fn weights(encoder: &Encoder, config: &Config, head: impl Fn(&Parameter) -> Vec<f32>) -> Vec<Vec<f32>> {
+pub fn weights(encoder: &Encoder, config: &Config, head: impl Fn(&Parameter) -> Vec<f32>) -> Vec<Vec<f32>> {
     let weight = |parameter: &Parameter| {
         if parameter.name.starts_with("classifier.") { head(parameter) } else { encoder.weight(parameter).unwrap() }
     };

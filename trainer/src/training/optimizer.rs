@@ -95,19 +95,24 @@ impl AdamW {
         let norm = squares.reduce(|total, sum| total + sum).expect("a network has parameters").sqrt()
             / self.loss_scale.clone();
         let clip = ((norm.clone() + NORM_EPSILON).recip() * self.max_norm).clamp_max(1.0);
-        let factor = (clip / self.loss_scale.clone()).reshape([1, 1]);
+        let factor = clip / self.loss_scale.clone();
         let overflowed = self.compute.needs_loss_scale().then(|| norm.is_finite().bool_not());
         for (index, (gradient, update)) in gradients.into_iter().zip(updates).enumerate() {
-            let mut gradient = gradient * factor.clone();
+            // Flat, because burn fuses a matrix's update with its bias's as a broadcast, and gets the bias's wrong.
+            let shape = gradient.dims();
+            let flat = |tensor: Tensor<2>| tensor.reshape([shape[0] * shape[1]]);
+            let mut gradient = flat(gradient) * factor.clone();
             if let Some(overflowed) = &overflowed {
-                let shape = gradient.shape();
-                gradient = gradient.mask_fill(overflowed.clone().reshape([1, 1]).expand(shape), 0.0);
+                let size = gradient.shape();
+                gradient = gradient.mask_fill(overflowed.clone().expand(size), 0.0);
             }
-            let (first, second) = (&mut self.first_moments[index], &mut self.second_moments[index]);
-            *first = first.clone() * BETA_1 + gradient.clone() * (1.0 - BETA_1);
-            *second = second.clone() * BETA_2 + gradient.square() * (1.0 - BETA_2);
+            let parts = [&mut weights[index], &mut self.first_moments[index], &mut self.second_moments[index]];
+            let [weight, first, second] = parts.each_ref().map(|part| flat(Tensor::clone(part)));
+            let first = first * BETA_1 + gradient.clone() * (1.0 - BETA_1);
+            let second = second * BETA_2 + gradient.square() * (1.0 - BETA_2);
             let direction = first.clone() / (second.clone().sqrt() + update.epsilon);
-            weights[index] = weights[index].clone() * update.keep - direction * update.step_size;
+            let weight = weight * update.keep - direction * update.step_size;
+            parts.into_iter().zip([weight, first, second]).for_each(|(part, flat)| *part = flat.reshape(shape));
         }
         if let Some(overflowed) = overflowed {
             let scale = self.loss_scale.clone();
