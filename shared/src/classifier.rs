@@ -5,9 +5,11 @@ use std::collections::HashMap;
 use burn::tensor::{Device, FloatDType, Tensor};
 
 use crate::bill::Bill;
+use crate::calibration::Evidence;
 use crate::model::{Header, Model, Weight};
 use crate::network::cpu::Int8Matrix;
 use crate::network::{DeviceMatrix, Matrix, Network, Ops, Packed, Padded, WORD_EMBEDDINGS, matrix, padded_length};
+use crate::ngrams::{SparseLayer, features};
 use crate::quantization::QuantizedMatrix;
 use crate::reader::{Reader, TokenizerError};
 
@@ -48,6 +50,7 @@ pub struct Classifier {
     reader: Reader,
     words: QuantizedMatrix,
     network: Network,
+    ngrams: SparseLayer,
     engine: Engine,
     device: Device,
 }
@@ -78,6 +81,7 @@ impl Classifier {
             reader: Reader::new(header.reading.clone(), &model.tokenizer)?,
             words: words.expect("every model has a quantized word table"),
             network: Network::new(&header.network, weights),
+            ngrams: model.ngrams.clone(),
             header,
             engine,
             device,
@@ -90,16 +94,29 @@ impl Classifier {
 
     /// Each bill's probability for each subject; none at all for a bill without a summary.
     pub async fn classify(&self, bills: &[Bill]) -> Result<Vec<Vec<f32>>, ClassifierError> {
-        let readable = bills.iter().filter(|bill| bill.has_summary());
-        let sequences = readable.map(|bill| self.reader.sequence(bill)).collect::<Result<Vec<_>, _>>()?;
-        let mut answers = self.classify_tokens(&sequences).await?.into_iter();
+        let readable: Vec<&Bill> = bills.iter().filter(|bill| bill.has_summary()).collect();
+        let mut answers = self.evidence(&readable).await?.into_iter().map(|evidence| self.probabilities(&evidence));
         Ok(bills
             .iter()
             .map(|bill| answers.by_ref().take(bill.has_summary().into()).next().unwrap_or_default())
             .collect())
     }
 
-    pub async fn classify_tokens(&self, sequences: &[Vec<u32>]) -> Result<Vec<Vec<f32>>, ClassifierError> {
+    /// What the encoder and the n-grams each say, before calibration.
+    pub async fn evidence(&self, bills: &[&Bill]) -> Result<Vec<Evidence>, ClassifierError> {
+        let sequences = bills.iter().map(|bill| self.reader.sequence(bill)).collect::<Result<Vec<_>, _>>()?;
+        let evidence = |(logits, bill): (_, &&Bill)| Evidence {
+            logits,
+            margins: self.ngrams.apply(&features(&self.header.reading.view(bill))),
+        };
+        Ok(self.encoder_logits(&sequences).await?.into_iter().zip(bills).map(evidence).collect())
+    }
+
+    pub fn probabilities(&self, evidence: &Evidence) -> Vec<f32> {
+        self.header.decision.probabilities(&self.header.calibration.logits(evidence))
+    }
+
+    pub async fn encoder_logits(&self, sequences: &[Vec<u32>]) -> Result<Vec<Vec<f32>>, ClassifierError> {
         if sequences.iter().flatten().any(|&id| id as usize >= self.words.rows()) {
             return Err(ClassifierError::UnknownToken);
         }
@@ -114,7 +131,7 @@ impl Classifier {
                 return Err(ClassifierError::NotFinite);
             }
             for (&index, logits) in batch.iter().zip(logits.chunks(self.header.subjects.len())) {
-                answers[index] = self.header.decision.probabilities(logits);
+                answers[index] = logits.to_vec();
             }
         }
         Ok(answers)
@@ -157,8 +174,8 @@ impl Classifier {
         }
         let mut largest = 0f32;
         for probe in &self.header.probes {
-            let answer = self.classify_tokens(&[self.reader.sequence(&probe.bill)?]).await?;
-            largest = largest.max(largest_difference(&answer[0], &probe.probabilities));
+            let answer = self.probabilities(&self.evidence(&[&probe.bill]).await?[0]);
+            largest = largest.max(largest_difference(&answer, &probe.probabilities));
         }
         if largest > TOLERANCE { Err(ClassifierError::WrongAnswer(largest)) } else { Ok(largest) }
     }

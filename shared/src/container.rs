@@ -107,10 +107,23 @@ impl Writer {
         self.raw(bytes);
     }
 
-    pub fn text(&mut self, text: &str) {
+    fn compressed(&mut self, bytes: &[u8]) {
         let mut encoder = ZlibEncoder::new(Vec::new(), Compression::default());
-        let compressed = encoder.write_all(text.as_bytes()).and_then(|()| encoder.finish());
+        let compressed = encoder.write_all(bytes).and_then(|()| encoder.finish());
         self.section(&compressed.expect("writing to memory cannot fail"));
+    }
+
+    pub fn text(&mut self, text: &str) {
+        self.compressed(text.as_bytes());
+    }
+
+    /// Small integers take little room.
+    pub fn integers(&mut self, integers: impl IntoIterator<Item = u32>) {
+        let mut bytes = Vec::new();
+        for integer in integers {
+            leb128::write::unsigned(&mut bytes, integer.into()).expect("writing to memory cannot fail");
+        }
+        self.compressed(&bytes);
     }
 
     pub fn json(&mut self, value: &impl serde::Serialize) {
@@ -140,11 +153,26 @@ impl<'a> Cursor<'a> {
         self.take(length)
     }
 
-    pub fn text(&mut self) -> Result<String, Problem> {
+    fn compressed(&mut self) -> Result<Vec<u8>, Problem> {
         let compressed = self.section()?;
         // Real sections shrink less than tenfold, so a small file cannot ask for much memory.
         let limit = (16 << 20) + 32 * compressed.len() as u64;
-        std::io::read_to_string(ZlibDecoder::new(compressed).take(limit)).map_err(corrupt)
+        let mut bytes = Vec::new();
+        ZlibDecoder::new(compressed).take(limit).read_to_end(&mut bytes).map_err(corrupt)?;
+        Ok(bytes)
+    }
+
+    pub fn text(&mut self) -> Result<String, Problem> {
+        String::from_utf8(self.compressed()?).map_err(corrupt)
+    }
+
+    pub fn integers(&mut self) -> Result<Vec<u32>, Problem> {
+        let bytes = self.compressed()?;
+        let (mut rest, mut integers) = (&bytes[..], Vec::new());
+        while !rest.is_empty() {
+            integers.push(leb128::read::unsigned(&mut rest).map_err(corrupt)?.try_into().map_err(corrupt)?);
+        }
+        Ok(integers)
     }
 
     pub fn json<T: serde::de::DeserializeOwned>(&mut self) -> Result<T, Problem> {

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "rule", rename_all = "kebab-case")]
 pub enum Decision {
-    /// Every subject that reaches its threshold, and always the most probable one.
-    MultiLabel { thresholds: Vec<f32> },
+    /// Every subject that reaches its threshold and, if `at_least_one`, the most probable one.
+    MultiLabel { thresholds: Vec<f32>, at_least_one: bool },
     /// The most probable subject.
     SingleLabel,
 }
@@ -26,12 +26,14 @@ impl Decision {
 
     /// The chosen subjects' indices, most probable first.
     pub fn choose(&self, probabilities: &[f32]) -> Vec<usize> {
-        let passes = |subject: usize| match self {
-            Self::MultiLabel { thresholds } => probabilities[subject] >= thresholds[subject],
-            Self::SingleLabel => false,
+        let passes = |&(place, subject): &(usize, usize)| match self {
+            Self::MultiLabel { thresholds, at_least_one } => {
+                probabilities[subject] >= thresholds[subject] || (place == 0 && *at_least_one)
+            }
+            Self::SingleLabel => place == 0,
         };
         let ranked = rank(probabilities).into_iter().enumerate();
-        ranked.filter(|&(place, subject)| place == 0 || passes(subject)).map(|(_, subject)| subject).collect()
+        ranked.filter(passes).map(|(_, subject)| subject).collect()
     }
 }
 
@@ -47,11 +49,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn multi_label_takes_what_passes_and_never_nothing() {
-        let decision = Decision::MultiLabel { thresholds: vec![0.5, 0.3, 0.9] };
+    fn multi_label_takes_what_passes_and_else_the_best() {
+        let decision = Decision::MultiLabel { thresholds: vec![0.5, 0.3, 0.9], at_least_one: true };
         assert_eq!(decision.choose(&[0.6, 0.7, 0.65]), [1, 0]);
         assert_eq!(decision.choose(&[0.1, 0.05, 0.2]), [2]);
         assert_eq!(decision.choose(&[]), [0usize; 0]);
+        let strict = Decision::MultiLabel { thresholds: vec![0.5; 2], at_least_one: false };
+        assert_eq!(strict.choose(&[0.4, 0.1]), [0usize; 0]);
     }
 
     #[test]

@@ -2,11 +2,13 @@
 //! files, the network, a clock or the DOM.
 
 pub mod bill;
+pub mod calibration;
 pub mod classifier;
 pub mod container;
 pub mod decision;
 pub mod model;
 pub mod network;
+pub mod ngrams;
 pub mod quantization;
 pub mod reader;
 pub mod table;

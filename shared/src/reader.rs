@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use tokenizers::{EncodeOptions, Tokenizer};
 
-use crate::bill::Bill;
+use crate::bill::{Bill, Fields};
 use crate::text::fold;
 
 /// No real token is this long, so cutting a text here bounds the work and loses nothing.
@@ -25,23 +25,8 @@ pub struct Reading {
     pub separator_token: u32,
 }
 
-/// A choice among a bill's optional fields.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Fields {
-    #[serde(rename = "type")]
-    pub kind: bool,
-    pub year: bool,
-    pub keywords: bool,
-}
-
-impl Fields {
-    pub const ALL: Self = Self { kind: true, year: true, keywords: true };
-    pub const NONE: Self = Self { kind: false, year: false, keywords: false };
-    pub const TYPE_AND_YEAR: Self = Self { keywords: false, ..Self::ALL };
-}
-
 /// A bill tokenized field by field, so that training can hide fields without tokenizing again.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct TokenizedBill {
     pub kind: Vec<u32>,
     pub year: Vec<u32>,
@@ -50,6 +35,13 @@ pub struct TokenizedBill {
 }
 
 impl Reading {
+    /// The bill as both parts of this model read it.
+    pub fn view(&self, bill: &Bill) -> Bill {
+        let ([first, last], bill) = (self.years, bill.showing(self.fields));
+        let kind = bill.kind.trim().trim_end_matches('.').into();
+        Bill { kind, year: bill.year.map(|year| year.max(first).min(last)), ..bill }
+    }
+
     /// Lays the shown fields out as `<s> type year </s> summary </s> keywords </s>`.
     /// A summary alone is `<s> summary </s>`, as the encoder saw texts in pretraining.
     pub fn sequence(&self, bill: &TokenizedBill, shown: Fields) -> Vec<u32> {
@@ -101,13 +93,13 @@ impl Reader {
     pub fn tokenize(&self, bill: &Bill) -> Result<TokenizedBill, TokenizerError> {
         /// A stray sentence in the type column must not push the summary out.
         const MAX_TYPE_TOKENS: usize = 4;
-        let Reading { fields, years: [first, last], max_tokens, .. } = self.reading;
-        let year = bill.year.map(|year| year.max(first).min(last).to_string()).unwrap_or_default();
+        let (bill, max_tokens) = (self.reading.view(bill), self.reading.max_tokens);
+        let year = bill.year.map(|year| year.to_string()).unwrap_or_default();
         Ok(TokenizedBill {
-            kind: self.field(&bill.kind, if fields.kind { MAX_TYPE_TOKENS } else { 0 })?,
-            year: self.field(&year, if fields.year { max_tokens } else { 0 })?,
+            kind: self.field(&bill.kind, MAX_TYPE_TOKENS)?,
+            year: self.field(&year, max_tokens)?,
             summary: self.field(&bill.summary, max_tokens)?,
-            keywords: self.field(&bill.keywords, if fields.keywords { max_tokens } else { 0 })?,
+            keywords: self.field(&bill.keywords, max_tokens)?,
         })
     }
 

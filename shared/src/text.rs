@@ -24,11 +24,18 @@ fn is_invisible(character: char) -> bool {
     character.is_control() || matches!(character, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
 }
 
-/// Equal for texts that differ only in case, accents, spacing or punctuation.
+/// Equal for names that differ only in case, accents, spacing or punctuation.
 pub fn key(text: &str) -> String {
     let mut key = fold(text);
     key.retain(char::is_alphanumeric);
     key
+}
+
+/// Equal for two summaries that count as the same: the same words, whatever their case, accents
+/// and punctuation.
+pub fn wording(text: &str) -> String {
+    let folded = fold(text);
+    folded.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 #[cfg(test)]

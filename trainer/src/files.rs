@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use temario_shared::bill::Bill;
 use temario_shared::table::{self, Columns, Rows};
+use temario_shared::text::fold;
 
 use crate::progress::Progress;
 
@@ -25,9 +26,21 @@ pub fn open_table(path: &Path, columns: &Columns, label: &str) -> Result<Rows<'s
     Ok(table::read(Progress::new(label, metadata.len()).reading(file), columns)?)
 }
 
+#[derive(Clone)]
 pub struct LabelledBill {
     pub bill: Bill,
     pub subjects: Vec<String>,
+}
+
+/// Every row that has a summary, whatever its subjects.
+pub fn read_bills(paths: &[PathBuf], columns: &Columns) -> Result<Vec<Bill>> {
+    let mut bills = Vec::new();
+    for path in paths {
+        let rows = open_table(path, columns, "Reading");
+        let read: Result<Vec<Bill>> = rows.and_then(|rows| rows.map(|row| Ok(row?.bill(columns)?)).collect());
+        bills.extend(read.with_context(|| path.display().to_string())?.into_iter().filter(Bill::has_summary));
+    }
+    Ok(bills)
 }
 
 /// Every row that has a summary and a subject. Says how many did not.
@@ -66,6 +79,19 @@ fn read_labelled_file(path: &Path, columns: &Columns, labelled: &mut Vec<Labelle
         _ => format!("; left out {without_summary} with no summary and {without_subject} with no subject"),
     };
     eprintln!("Read {rows} rows from {}{left_out}", path.display());
+    Ok(())
+}
+
+/// Drops these subjects, and the bills that had no other.
+pub fn leave_out(bills: &mut Vec<LabelledBill>, subjects: &[String]) -> Result<()> {
+    for (name, folded) in subjects.iter().map(|name| (name, fold(name))) {
+        let taken = bills.iter_mut().map(|bill| bill.subjects.extract_if(.., |own| fold(own) == folded).count());
+        if taken.sum::<usize>() == 0 {
+            eprintln!("warning: no bill has the subject \"{name}\", which was to be left out");
+        }
+    }
+    bills.retain(|bill| !bill.subjects.is_empty());
+    ensure!(!bills.is_empty(), "no bill has a subject besides those left out");
     Ok(())
 }
 

@@ -6,10 +6,12 @@ use anyhow::{Context, Result};
 use pollster::block_on;
 use rayon::prelude::*;
 use temario_shared::bill::Bill;
+use temario_shared::calibration::Evidence;
 use temario_shared::classifier::{Classifier, ClassifierError, Engine};
 use temario_shared::model::Model;
 
 use crate::files;
+use crate::progress::Progress;
 
 static SHIPPED_MODEL: &[u8] = include_bytes!("../../models/camara.temario");
 
@@ -41,20 +43,35 @@ impl Runner {
         self.spread(bills, |bills| block_on(self.classifier.classify(bills)))
     }
 
-    pub fn classify_tokens(&self, sequences: &[Vec<u32>]) -> Result<Vec<Vec<f32>>> {
-        self.spread(sequences, |sequences| block_on(self.classifier.classify_tokens(sequences)))
+    /// As `classify`, with a progress bar.
+    pub fn classify_many(&self, label: &str, bills: &[Bill]) -> Result<Vec<Vec<f32>>> {
+        in_chunks(label, bills, |bills| self.classify(bills))
+    }
+
+    pub fn evidence(&self, label: &str, bills: &[&Bill]) -> Result<Vec<Evidence>> {
+        in_chunks(label, bills, |bills| self.spread(bills, |bills| block_on(self.classifier.evidence(bills))))
     }
 
     /// A GPU takes everything at once; the CPU's cores take a text each.
-    fn spread<T: Sync>(
+    fn spread<T: Sync, A: Send>(
         &self,
         items: &[T],
-        run: impl Fn(&[T]) -> Result<Vec<Vec<f32>>, ClassifierError> + Sync,
-    ) -> Result<Vec<Vec<f32>>> {
+        run: impl Fn(&[T]) -> Result<Vec<A>, ClassifierError> + Sync,
+    ) -> Result<Vec<A>> {
         if self.on_gpu {
             return Ok(run(items)?);
         }
         let answers: Vec<_> = items.par_chunks(1).map(&run).collect::<Result<_, _>>()?;
         Ok(answers.into_iter().flatten().collect())
     }
+}
+
+fn in_chunks<T, A>(label: &str, items: &[T], run: impl Fn(&[T]) -> Result<Vec<A>>) -> Result<Vec<A>> {
+    let progress = Progress::new(label, items.len() as u64);
+    let mut answers = Vec::with_capacity(items.len());
+    for chunk in items.chunks(1024) {
+        answers.extend(run(chunk)?);
+        progress.advance(chunk.len() as u64);
+    }
+    Ok(answers)
 }

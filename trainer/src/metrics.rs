@@ -1,12 +1,19 @@
 //! Scores for multi-label and single-label predictions, defined as scikit-learn defines them.
 
 use serde::Serialize;
+use temario_shared::decision::Decision;
 
 /// One bill. Subjects are indices into `probabilities`.
 pub struct Outcome {
     pub truth: Vec<usize>,
     pub chosen: Vec<usize>,
     pub probabilities: Vec<f32>,
+}
+
+impl Outcome {
+    pub fn new(truth: Vec<usize>, probabilities: Vec<f32>, decision: &Decision) -> Self {
+        Self { truth, chosen: decision.choose(&probabilities), probabilities }
+    }
 }
 
 /// All from 0 to 1. Averages cover the subjects that were true or chosen at least once.
@@ -22,7 +29,20 @@ pub struct Scores {
     /// The mean over the subjects that have one.
     pub roc_auc: Option<f64>,
     pub pr_auc: Option<f64>,
+    /// The mean gap between confidence and precision over `calibration`, weighted by its counts.
+    pub calibration_error: Option<f64>,
+    pub calibration: Vec<Bin>,
     pub subjects: Vec<SubjectScores>,
+}
+
+/// The suggestions whose probability is in one tenth of the scale, from 0.1 up.
+#[derive(Debug, Serialize)]
+pub struct Bin {
+    pub suggestions: usize,
+    /// Their mean probability.
+    pub confidence: f64,
+    /// The share of them that is right.
+    pub precision: f64,
 }
 
 #[derive(Debug, Serialize)]
@@ -52,6 +72,9 @@ pub fn score<'a>(outcomes: &[Outcome], subjects: impl Iterator<Item = (usize, &'
         (!values.is_empty()).then(|| ratio(values.iter().sum(), values.len()))
     };
     let is_exact = |outcome: &&Outcome| indices.iter().all(|i| outcome.truth.contains(i) == outcome.chosen.contains(i));
+    let calibration = bins(outcomes, &indices);
+    let suggestions = calibration.iter().map(|bin| bin.suggestions).sum();
+    let gaps = calibration.iter().map(|bin| bin.suggestions as f64 * (bin.confidence - bin.precision).abs());
     Scores {
         bills: outcomes.len(),
         f1_weighted: ratio(subjects.iter().map(|s| s.f1 * s.support as f64).sum(), total(|s| s.support)),
@@ -62,8 +85,29 @@ pub fn score<'a>(outcomes: &[Outcome], subjects: impl Iterator<Item = (usize, &'
         exact_match: ratio(outcomes.iter().filter(is_exact).count() as f64, outcomes.len()),
         roc_auc: mean(|s| s.roc_auc),
         pr_auc: mean(|s| s.pr_auc),
+        calibration_error: (suggestions > 0).then(|| ratio(gaps.sum(), suggestions)),
+        calibration,
         subjects,
     }
+}
+
+fn bins(outcomes: &[Outcome], subjects: &[usize]) -> Vec<Bin> {
+    let mut sums = [(0, 0.0, 0.0); 10];
+    for (outcome, subject) in outcomes.iter().flat_map(|outcome| subjects.iter().map(move |subject| (outcome, subject)))
+    {
+        if let Some(&probability) = outcome.probabilities.get(*subject).filter(|&&probability| probability > 0.1) {
+            let (count, confidence, right) = &mut sums[((probability * 10.0).ceil() as usize - 1).clamp(1, 9)];
+            *count += 1;
+            *confidence += f64::from(probability);
+            *right += f64::from(outcome.truth.contains(subject));
+        }
+    }
+    let bin = |(suggestions, confidence, right)| Bin {
+        suggestions,
+        confidence: ratio(confidence, suggestions),
+        precision: ratio(right, suggestions),
+    };
+    sums.into_iter().filter(|(count, ..)| *count > 0).map(bin).collect()
 }
 
 /// Zero where there is nothing to divide by, like scikit-learn's `zero_division=0`.

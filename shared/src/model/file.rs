@@ -4,6 +4,7 @@ use super::{Header, Model, SeenTexts, Weight};
 use crate::container::{Cursor, FileError, Format, Problem, corrupt};
 use crate::decision::Decision;
 use crate::network::Parameter;
+use crate::ngrams::SparseLayer;
 use crate::quantization::QuantizedMatrix;
 
 const FORMAT: Format = Format { name: "model file", magic: b"TEMARIO\0", version: 1 };
@@ -14,6 +15,7 @@ impl Model {
             body.json(&self.header);
             body.text(&self.tokenizer);
             body.section(&self.training_texts.0);
+            self.ngrams.write(body);
             for weight in &self.weights {
                 match weight {
                     Weight::Half(values) => body.numbers(values),
@@ -29,12 +31,13 @@ impl Model {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, FileError> {
         FORMAT.read(bytes, |body| {
             let header: Header = body.json()?;
-            check(&header)?;
             let tokenizer = body.text()?;
             let training_texts = SeenTexts(body.section()?.to_vec());
+            let ngrams = SparseLayer::read(body)?;
+            check(&header, &ngrams)?;
             let parameters = header.network.parameters();
             let weights = parameters.iter().map(|parameter| read_weight(body, parameter)).collect::<Result<_, _>>()?;
-            Ok(Self { header, tokenizer, weights, training_texts })
+            Ok(Self { header, tokenizer, weights, ngrams, training_texts })
         })
     }
 }
@@ -50,11 +53,12 @@ fn read_weight(body: &mut Cursor, parameter: &Parameter) -> Result<Weight, Probl
 }
 
 /// A checksum shows that a file arrived whole, not that its maker got it right.
-fn check(header: &Header) -> Result<(), Problem> {
+fn check(header: &Header, ngrams: &SparseLayer) -> Result<(), Problem> {
     let Header { network, reading, .. } = header;
-    let mut per_subject = vec![header.subjects.len()];
+    let mut per_subject = vec![header.subjects.len(), header.calibration.biases.len()];
+    per_subject.extend(Some(ngrams.outputs()).filter(|&outputs| outputs > 0));
     per_subject.extend(header.probes.iter().map(|probe| probe.probabilities.len()));
-    if let Decision::MultiLabel { thresholds } = &header.decision {
+    if let Decision::MultiLabel { thresholds, .. } = &header.decision {
         per_subject.push(thresholds.len());
     }
     if !network.is_sound() {

@@ -11,8 +11,10 @@ use serde::{Deserialize, Serialize};
 pub use seen::SeenTexts;
 
 use crate::bill::Bill;
+use crate::calibration::Calibration;
 use crate::decision::Decision;
 use crate::network::{Config, Parameter};
+use crate::ngrams::SparseLayer;
 use crate::quantization::QuantizedMatrix;
 use crate::reader::Reading;
 
@@ -23,12 +25,15 @@ pub struct Model {
     pub tokenizer: String,
     /// One for each of `header.network.parameters()`.
     pub weights: Vec<Weight>,
+    /// From a bill's features to a margin for each subject. It may be empty.
+    pub ngrams: SparseLayer,
     pub training_texts: SeenTexts,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Header {
     pub subjects: Vec<String>,
+    pub calibration: Calibration,
     pub decision: Decision,
     pub reading: Reading,
     pub network: Config,
@@ -48,12 +53,23 @@ pub struct Card {
     pub name: String,
     pub encoder: String,
     pub credit: String,
+    pub notes: Notes,
     /// The complete recipe, as TOML.
     pub recipe: String,
     pub training_examples: usize,
     pub validation_examples: usize,
     /// Of the quantized model, on the validation examples, from 0 to 1.
     pub validation_scores: BTreeMap<String, f64>,
+    /// Likewise, each subject's F1, where validation had examples of it.
+    pub subject_scores: BTreeMap<String, f64>,
+}
+
+/// Paragraphs for the page, in each of its languages.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Notes {
+    pub pt: Vec<String>,
+    pub en: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -2,7 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::text::fold;
+use crate::text::wording;
 
 /// With these, about one unseen text in five million is taken for a seen one.
 const BITS_PER_TEXT: usize = 32;
@@ -29,9 +29,7 @@ impl SeenTexts {
 }
 
 fn bits(text: &str, filter_bytes: usize) -> impl Iterator<Item = usize> + use<> {
-    let folded = fold(text);
-    let words: Vec<&str> = folded.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let digest = Sha256::digest(words.join(" "));
+    let digest = Sha256::digest(wording(text));
     let numbers = digest.as_slice().as_chunks::<8>().0;
     let (start, stride) = (u64::from_le_bytes(numbers[0]), u64::from_le_bytes(numbers[1]));
     (0..HASHES).map(move |i| (start.wrapping_add(stride.wrapping_mul(i)) % (filter_bytes as u64 * 8)) as usize)

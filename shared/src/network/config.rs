@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 pub const WORD_EMBEDDINGS: &str = "embeddings.word_embeddings.weight";
+pub const LANGUAGE_HEAD: &str = "cls.predictions";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Config {
@@ -37,6 +38,10 @@ impl Parameter {
         self.shape[0] * self.shape[1]
     }
 
+    pub fn is_classifier(&self) -> bool {
+        self.name.starts_with("classifier.")
+    }
+
     /// Biases and layer-norm scales.
     pub fn is_vector(&self) -> bool {
         self.name.ends_with(".bias") || self.name.ends_with("LayerNorm.weight")
@@ -64,13 +69,6 @@ impl Config {
     pub fn parameters(&self) -> Vec<Parameter> {
         let Self { width, intermediate, .. } = *self;
         let table = |name: &str, rows| Parameter { name: name.into(), shape: [rows, width] };
-        let pair = |name: String, weight: [usize; 2], bias: usize| {
-            [
-                Parameter { name: format!("{name}.weight"), shape: weight },
-                Parameter { name: format!("{name}.bias"), shape: [1, bias] },
-            ]
-        };
-        let linear = |name, outputs, inputs| pair(name, [outputs, inputs], outputs);
         let norm = |name| pair(name, [1, width], width);
 
         let mut all = vec![
@@ -95,4 +93,23 @@ impl Config {
         all.extend(linear("classifier".into(), self.subjects, pooled));
         all
     }
+
+    /// The head that predicts masked tokens. Its last matrix is the word table itself.
+    pub fn language_head(&self) -> Vec<Parameter> {
+        let mut head = Vec::from(linear(format!("{LANGUAGE_HEAD}.transform.dense"), self.width, self.width));
+        head.extend(pair(format!("{LANGUAGE_HEAD}.transform.LayerNorm"), [1, self.width], self.width));
+        head.push(Parameter { name: format!("{LANGUAGE_HEAD}.bias"), shape: [1, self.vocabulary] });
+        head
+    }
+}
+
+fn linear(name: String, outputs: usize, inputs: usize) -> [Parameter; 2] {
+    pair(name, [outputs, inputs], outputs)
+}
+
+fn pair(name: String, weight: [usize; 2], bias: usize) -> [Parameter; 2] {
+    [
+        Parameter { name: format!("{name}.weight"), shape: weight },
+        Parameter { name: format!("{name}.bias"), shape: [1, bias] },
+    ]
 }

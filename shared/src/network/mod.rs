@@ -4,14 +4,16 @@
 mod bert;
 mod config;
 pub mod cpu;
+mod fusion;
 mod plain;
 
 use burn::tensor::{Device, Int, Tensor, TensorData};
 
 pub use bert::Network;
-pub use config::{Config, Parameter, Pooling, WORD_EMBEDDINGS};
+pub use config::{Config, LANGUAGE_HEAD, Parameter, Pooling, WORD_EMBEDDINGS};
 pub use cpu::Packed;
-pub use plain::{DeviceMatrix, Padded, configure_fusion, padded_length};
+pub use fusion::configure_fusion;
+pub use plain::{DeviceMatrix, Padded, padded_length};
 
 /// A weight of shape `[outputs, inputs]`, in the form its device computes with.
 /// A bias or a scale is a matrix of one row.
@@ -41,6 +43,9 @@ pub trait Ops {
 
     /// Each row's position in its text.
     fn positions(&self) -> Vec<u32>;
+
+    /// The row at which each text starts.
+    fn first_rows(&self) -> Vec<u32>;
 
     fn linear(&self, input: Tensor<2>, linear: &Linear) -> Tensor<2>;
 

@@ -6,7 +6,6 @@ use std::f32::consts::FRAC_1_SQRT_2;
 use burn::tensor::activation::softmax;
 use burn::tensor::quantization::{QuantScheme, QuantValue, ScaleDtype};
 use burn::tensor::{Device, FloatDType, Tensor, TensorData};
-use burn_std::config::{BurnConfig, RuntimeConfig};
 
 use super::{LayerNorm, Linear, Matrix, Ops, Pooling, matrix};
 use crate::quantization::QuantizedMatrix;
@@ -14,13 +13,6 @@ use crate::quantization::QuantizedMatrix;
 /// Every new shape costs a GPU seconds of compiling and tuning, so lengths come in few sizes.
 pub fn padded_length(tokens: usize) -> usize {
     tokens.next_multiple_of(if tokens <= 128 { 32 } else { 128 })
-}
-
-/// To be called before a GPU starts. With several blocks, burn's search for fusions can wait on one
-/// that never closes, and then runs the rest of the pass unfused.
-pub fn configure_fusion() {
-    let settings = serde_json::json!({"fusion": {"beam_search": {"max_blocks": 1}}});
-    BurnConfig::try_set(serde_json::from_value(settings).expect("these are burn's settings"));
 }
 
 /// Texts padded to one length, which follow each other in the rows of each tensor.
@@ -62,6 +54,10 @@ impl Ops for Padded {
     fn positions(&self) -> Vec<u32> {
         let of_text = |&real: &usize| (0..self.length).map(move |i| if i < real { i as u32 } else { 0 });
         self.lengths.iter().flat_map(of_text).collect()
+    }
+
+    fn first_rows(&self) -> Vec<u32> {
+        (0..self.lengths.len()).map(|text| (text * self.length) as u32).collect()
     }
 
     fn linear(&self, input: Tensor<2>, linear: &Linear) -> Tensor<2> {

@@ -85,7 +85,7 @@ impl Row {
         };
         Ok(Bill {
             summary: text(&columns.summary.key)?,
-            kind: text("siglatipo")?.trim_end_matches(['.', ' ']).into(),
+            kind: text("siglatipo")?,
             year: year("ano")?.map_or_else(|| year("dataApresentacao"), |year| Ok(Some(year)))?,
             keywords: text("keywords")?,
         })

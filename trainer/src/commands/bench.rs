@@ -16,7 +16,8 @@ use super::ModelOption;
 use crate::device::{Compute, DeviceChoice, Precision};
 use crate::files::{self, AtomicFile};
 use crate::inference::Runner;
-use crate::training::{Batch, Learner, Task, TrainingRecipe, bucketed, download, random};
+use crate::training::objectives::{Batch, bucketed};
+use crate::training::{Learner, Task, TrainingRecipe, download, random};
 
 const CHECKED_STEPS: usize = 3;
 const CHECKED_BILLS: usize = 64;
@@ -126,10 +127,9 @@ impl Bench {
                 |n: usize| words.iter().cycle().skip(n).take(14 + n * 7 % 40).copied().collect::<Vec<_>>().join(" ");
             return Ok((0..256).map(invented).map(Bill::from_summary).collect());
         };
-        let columns = Columns::default();
-        let bills = files::open_table(path, &columns, "Reading")
-            .and_then(|rows| rows.map(|row| Ok(row?.bill(&columns)?)).collect());
-        bills.with_context(|| path.display().to_string())
+        let bills = files::read_bills(std::slice::from_ref(path), &Columns::default())?;
+        ensure!(!bills.is_empty(), "no row of {} has a summary", path.display());
+        Ok(bills)
     }
 
     fn config(&self, model: &Model) -> Result<Config> {
@@ -199,7 +199,7 @@ fn learner(config: &Config, compute: &Compute) -> Learner {
 }
 
 fn losses<'a>(learner: &mut Learner, batches: impl Iterator<Item = &'a Batch>) -> Result<Vec<f32>> {
-    let losses = batches.map(|batch| learner.step(1e-4, |model| batch.loss(model, Task::MultiLabel)));
+    let losses = batches.map(|batch| learner.step(1e-4, |model| batch.loss(model, Task::MultiLabel, None)));
     download(&burn::Tensor::cat(losses.collect(), 0))
 }
 

@@ -6,14 +6,13 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use serde::Serialize;
-use temario_shared::bill::Bill;
+use temario_shared::bill::{Bill, Fields};
 use temario_shared::model::Model;
 use temario_shared::text::fold;
 
 use super::{EngineOptions, LabelledColumns, ModelOption};
 use crate::files::{self, LabelledBill};
 use crate::metrics::{self, Outcome, Scores};
-use crate::progress::Progress;
 
 /// Score a model against bills whose subjects are known
 #[derive(Args)]
@@ -56,11 +55,11 @@ enum Reads {
 }
 
 impl Reads {
-    fn visible(self, bill: &Bill) -> Bill {
+    fn fields(self) -> Fields {
         match self {
-            Self::Summary => Bill::from_summary(&bill.summary),
-            Self::TypeYear => Bill { keywords: String::new(), ..bill.clone() },
-            Self::All => bill.clone(),
+            Self::Summary => Fields::NONE,
+            Self::TypeYear => Fields::TYPE_AND_YEAR,
+            Self::All => Fields::ALL,
         }
     }
 }
@@ -120,15 +119,8 @@ impl Evaluate {
     }
 
     fn answers(&self, model: &Model, bills: &[LabelledBill]) -> Result<Vec<Vec<f32>>> {
-        let runner = self.engine.start(model)?;
-        let progress = Progress::new("Classifying", bills.len() as u64);
-        let mut answers = Vec::with_capacity(bills.len());
-        for chunk in bills.chunks(1024) {
-            let visible: Vec<Bill> = chunk.iter().map(|labelled| self.reads.visible(&labelled.bill)).collect();
-            answers.extend(runner.classify(&visible)?);
-            progress.advance(chunk.len() as u64);
-        }
-        Ok(answers)
+        let visible: Vec<Bill> = bills.iter().map(|labelled| labelled.bill.showing(self.reads.fields())).collect();
+        self.engine.start(model)?.classify_many("Classifying", &visible)
     }
 }
 

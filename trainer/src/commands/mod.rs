@@ -1,11 +1,13 @@
 //! The command line. Results go to standard output; progress and notes go to standard error.
 
+mod adapt;
 mod bench;
 mod classify;
 mod evaluate;
 mod serve;
 mod site;
 mod train;
+mod trainer;
 
 use std::path::PathBuf;
 
@@ -39,6 +41,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Train(train::Train),
+    Adapt(adapt::Adapt),
     Classify(classify::Classify),
     Evaluate(evaluate::Evaluate),
     Site(site::BuildSite),
@@ -50,6 +53,7 @@ impl Cli {
     pub fn run(self) -> Result<()> {
         match self.command {
             Command::Train(command) => command.run(),
+            Command::Adapt(command) => command.run(),
             Command::Classify(command) => command.run(),
             Command::Evaluate(command) => command.run(),
             Command::Site(command) => command.run(),

@@ -1,16 +1,19 @@
 //! Pretrained BERT and XLM-RoBERTa checkpoints, from the Hugging Face hub or a folder.
 
+mod folder;
 mod hub;
 mod tensors;
+mod tokenizer;
 mod vocabulary;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
-use temario_shared::network::{Config, Parameter, Pooling, WORD_EMBEDDINGS};
+use temario_shared::network::{Config, LANGUAGE_HEAD, Parameter, Pooling, WORD_EMBEDDINGS};
 
 use crate::files;
+pub use folder::Folder;
 use tensors::Tensors;
 pub use vocabulary::Vocabulary;
 
@@ -80,7 +83,7 @@ impl Encoder {
             "max_tokens is {positions}, but the encoder reads at most {most_positions}"
         );
         let config = Config {
-            vocabulary: self.vocabulary.checkpoint_rows().len(),
+            vocabulary: self.vocabulary.sources().len(),
             positions,
             width: checkpoint.hidden_size,
             intermediate: checkpoint.intermediate_size,
@@ -99,7 +102,9 @@ impl Encoder {
         let [rows, columns] = *shape;
         let tensors = &self.tensors;
         if name == WORD_EMBEDDINGS {
-            tensors.rows(name, columns, self.vocabulary.checkpoint_rows().iter().copied())
+            self.token_rows(name, columns, embedding_of_parts)
+        } else if *name == format!("{LANGUAGE_HEAD}.bias") {
+            self.token_rows(name, 1, |parts, _| vec![parts.iter().copied().fold(f32::MAX, f32::min)])
         } else if name.contains("position_embeddings") {
             tensors.rows(name, columns, self.first_position..self.first_position + rows)
         } else if name.contains("token_type_embeddings") {
@@ -111,6 +116,30 @@ impl Encoder {
             tensors.whole(name, rows * columns)
         }
     }
+
+    pub fn has_language_head(&self) -> bool {
+        self.tensors.has_any(LANGUAGE_HEAD)
+    }
+
+    /// A row for each token. `join` makes a new word's from those of the pieces that spelled it.
+    fn token_rows(&self, name: &str, columns: usize, join: fn(&[f32], usize) -> Vec<f32>) -> Result<Vec<f32>> {
+        let sources = self.vocabulary.sources();
+        let values = self.tensors.rows(name, columns, sources.concat().into_iter())?;
+        let mut rest = &values[..];
+        let row = |source: &&[usize]| {
+            let parts = rest.split_off(..source.len() * columns).expect("every source was read");
+            if source.len() == 1 { parts.to_vec() } else { join(parts, columns) }
+        };
+        Ok(sources.iter().flat_map(row).collect())
+    }
+}
+
+/// The parts' mean, at their mean length: a mean alone is shorter than any trained embedding.
+fn embedding_of_parts(parts: &[f32], width: usize) -> Vec<f32> {
+    let length = |vector: &[f32]| vector.iter().map(|value| value * value).sum::<f32>().sqrt();
+    let sum: Vec<f32> = (0..width).map(|column| parts[column..].iter().step_by(width).sum()).collect();
+    let mean_length = parts.chunks(width).map(length).sum::<f32>() / (parts.len() / width) as f32;
+    sum.iter().map(|value| value * mean_length / length(&sum).max(f32::MIN_POSITIVE)).collect()
 }
 
 enum Source {

@@ -61,15 +61,26 @@ impl Tensors {
         Ok(values)
     }
 
+    pub fn has_any(&self, prefix: &str) -> bool {
+        self.0.keys().any(|name| name.starts_with(prefix))
+    }
+
     fn get(&self, name: &str) -> Result<&Stored> {
         self.0.get(name).with_context(|| format!("the encoder has no tensor {name}"))
     }
 }
 
-/// Drops the prefix that a task's head adds, and renames TensorFlow's layer-norm names.
+/// Drops the prefix that a task's head adds, and gives TensorFlow's and RoBERTa's tensors BERT's names.
 fn plain_name(name: &str) -> String {
     let name = name.strip_prefix("bert.").or(name.strip_prefix("roberta.")).unwrap_or(name);
-    name.replace("LayerNorm.gamma", "LayerNorm.weight").replace("LayerNorm.beta", "LayerNorm.bias")
+    let renames = [
+        ("LayerNorm.gamma", "LayerNorm.weight"),
+        ("LayerNorm.beta", "LayerNorm.bias"),
+        ("lm_head.dense", "cls.predictions.transform.dense"),
+        ("lm_head.layer_norm", "cls.predictions.transform.LayerNorm"),
+        ("lm_head.bias", "cls.predictions.bias"),
+    ];
+    renames.into_iter().fold(name.to_owned(), |name, (old, new)| name.replace(old, new))
 }
 
 fn safetensors(path: &Path) -> Result<Vec<(String, Stored)>> {

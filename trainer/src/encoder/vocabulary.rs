@@ -1,7 +1,8 @@
-//! An encoder's tokenizer, and the two ways to shrink it: folding and trimming.
+//! An encoder's tokenizer, and the three ways to fit it to a corpus: folding, new words and trimming.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::slice::from_ref;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rayon::prelude::*;
@@ -11,21 +12,30 @@ use temario_shared::text::fold;
 use tokenizers::{EncodeOptions, Tokenizer};
 
 use super::Source;
+use super::tokenizer::{rebuilt, word_piece_json};
 use crate::files;
+
+/// A rarer word is too rare to learn, and may be someone's name.
+const TEXTS_FOR_A_NEW_WORD: usize = 10;
 
 #[derive(Clone)]
 struct Piece {
     text: String,
     /// A Unigram model's log probability. WordPiece has none.
     score: f64,
-    /// Its row in the checkpoint's word table.
+    /// Its row in the checkpoint's word table. A new word's is past the table's end.
     row: usize,
+    /// For a new word, the rows of the pieces that spelled it.
+    parts: Vec<usize>,
     special: bool,
 }
 
 pub struct Vocabulary {
     /// The tokenizer in format 2.0, less its list of pieces.
     settings: Value,
+    /// The same, as the checkpoint has it.
+    original: Value,
+    is_folded: bool,
     /// In order of id.
     pieces: Vec<Piece>,
     start_row: usize,
@@ -46,8 +56,11 @@ impl Vocabulary {
     }
 
     fn from_json(mut settings: Value) -> Result<Self> {
+        let pieces = settings.pointer_mut("/model/vocab").context("it has no vocabulary")?.take();
+        let original = settings.clone();
+        settings["model"]["vocab"] = pieces;
         tokenizers::canonicalize_value(&mut settings)?;
-        let piece = |row, text, score| Piece { text, score, row, special: false };
+        let piece = |row, text, score| Piece { text, score, row, parts: Vec::new(), special: false };
         let model = &settings["model"];
         let (mut pieces, unknown_row): (Vec<Piece>, _) = match model["type"].as_str() {
             Some("Unigram") => {
@@ -90,12 +103,24 @@ impl Vocabulary {
         for unused in ["post_processor", "decoder", "padding", "truncation", "role_to_token"] {
             settings.as_object_mut().map(|settings| settings.remove(unused));
         }
-        Ok(Self { settings, pieces, start_row, separator_row, unknown_row })
+        Ok(Self { settings, original, is_folded: false, pieces, start_row, separator_row, unknown_row })
     }
 
-    /// For each token id, its row in the checkpoint's word table.
-    pub fn checkpoint_rows(&self) -> Vec<usize> {
-        self.pieces.iter().map(|piece| piece.row).collect()
+    /// For each token id, its row in the checkpoint's word table, or a new word's several.
+    pub fn sources(&self) -> Vec<&[usize]> {
+        let sources = self
+            .pieces
+            .iter()
+            .map(|Piece { row, parts, .. }| if parts.is_empty() { from_ref(row) } else { &parts[..] });
+        sources.collect()
+    }
+
+    pub fn mask_token(&self) -> Option<u32> {
+        self.specials().find(|(text, _)| ["[MASK]", "<mask>"].contains(text)).map(|(_, id)| id)
+    }
+
+    fn specials(&self) -> impl Iterator<Item = (&str, u32)> {
+        self.pieces.iter().zip(0..).filter(|(piece, _)| piece.special).map(|(piece, id)| (piece.text.as_str(), id))
     }
 
     pub fn start_token(&self) -> u32 {
@@ -112,14 +137,31 @@ impl Vocabulary {
 
     pub fn to_json(&self) -> String {
         let mut json = self.settings.clone();
-        let (model, pieces) = (&mut json["model"], self.pieces.iter());
-        if model["type"] == "Unigram" {
+        json["model"] = self.model_json(&self.settings);
+        json.to_string()
+    }
+
+    /// A `tokenizer.json` that gives transformers the ids our reader gives a summary.
+    pub fn to_hub_json(&self) -> String {
+        let frame = [self.start_token(), self.separator_token()].map(|id| (self.pieces[id as usize].text.as_str(), id));
+        let specials: Vec<_> = self.specials().collect();
+        rebuilt(&self.original, self.model_json(&self.original), &specials, frame, self.is_folded).to_string()
+    }
+
+    fn is_unigram(&self) -> bool {
+        self.settings["model"]["type"] == "Unigram"
+    }
+
+    fn model_json(&self, settings: &Value) -> Value {
+        let (mut model, pieces) = (settings["model"].clone(), self.pieces.iter());
+        model["type"] = self.settings["model"]["type"].clone();
+        if self.is_unigram() {
             model["vocab"] = pieces.map(|piece| json!([piece.text, piece.score])).collect();
             model["unk_id"] = self.id_of(self.unknown_row).into();
         } else {
             model["vocab"] = pieces.enumerate().map(|(id, piece)| (piece.text.clone(), id)).collect();
         }
-        json.to_string()
+        model
     }
 
     /// Drops case and accents from the pieces themselves. Of the pieces that become equal, the one
@@ -140,10 +182,48 @@ impl Vocabulary {
         }
         self.pieces = groups.into_values().map(|(piece, _)| piece).filter(|piece| !piece.text.is_empty()).collect();
         self.pieces.sort_by_key(|piece| piece.row);
+        self.is_folded = true;
         // Folding already does the work of SentencePiece's large normalization table.
         if self.settings["normalizer"]["type"] == "Precompiled" {
             self.settings["normalizer"] = Value::Null;
         }
+        Ok(())
+    }
+
+    /// Makes single tokens of up to `most` words, those whose spelling in pieces costs `texts` most.
+    pub fn add_words(&mut self, most: usize, texts: &[&str], prepare: fn(&str) -> String) -> Result<()> {
+        let mut counts: HashMap<String, usize> = HashMap::new();
+        for text in texts.iter().collect::<HashSet<_>>().into_iter().map(|text| prepare(text)) {
+            let words = text.split_whitespace().map(|word| word.trim_end_matches(|c: char| !c.is_alphanumeric()));
+            // WordPiece splits at punctuation before it looks a word up.
+            let is_word = |word: &&str| {
+                word.starts_with(char::is_alphanumeric)
+                    && (self.is_unigram() || word.chars().all(char::is_alphanumeric))
+            };
+            words
+                .filter(is_word)
+                .collect::<HashSet<_>>()
+                .into_iter()
+                .for_each(|word| *counts.entry(word.into()).or_default() += 1);
+        }
+        let tokenizer = build(&self.to_json())?;
+        let known: HashSet<&str> = self.pieces.iter().map(|piece| piece.text.as_str()).collect();
+        let mut ranked = Vec::new();
+        for (word, count) in counts.into_iter().filter(|(_, count)| *count >= TEXTS_FOR_A_NEW_WORD) {
+            let parts: Vec<&Piece> =
+                token_ids(&tokenizer, &word)?.into_iter().map(|id| &self.pieces[id as usize]).collect();
+            let text = if self.is_unigram() { format!("▁{word}") } else { word };
+            if parts.len() > 1 && !parts.iter().any(|part| part.special) && !known.contains(text.as_str()) {
+                // As likely as its rarest part, so likelier than all its parts together.
+                let score = parts.iter().map(|part| part.score).fold(0.0, f64::min);
+                let piece =
+                    Piece { text, score, row: 0, parts: parts.iter().map(|part| part.row).collect(), special: false };
+                ranked.push((Reverse(count * (parts.len() - 1)), piece));
+            }
+        }
+        ranked.sort_by(|a, b| (a.0, &a.1.text).cmp(&(b.0, &b.1.text)));
+        let rows = self.pieces.last().map_or(0, |piece| piece.row + 1)..;
+        self.pieces.extend(ranked.into_iter().take(most).zip(rows).map(|((_, piece), row)| Piece { row, ..piece }));
         Ok(())
     }
 
@@ -181,28 +261,4 @@ impl Vocabulary {
 
 fn build(json: &str) -> Result<Tokenizer> {
     tokenizers::from_json(json).map_err(|error| anyhow!(error))
-}
-
-/// BERT's tokenizer around a `vocab.txt`.
-fn word_piece_json(vocabulary: &str, config: &Value) -> Result<Value> {
-    let ids: serde_json::Map<String, Value> =
-        vocabulary.lines().enumerate().map(|(id, piece)| (piece.into(), id.into())).collect();
-    // With no setting, capitals in the vocabulary show that the model is cased.
-    let has_capitals =
-        ids.keys().any(|piece| !piece.starts_with('[') && piece.contains(|c: char| c.is_ascii_uppercase()));
-    let id = |token: &str| ids.get(token).with_context(|| format!("it has no {token}"));
-    let special = |token| json!({"id": ids.get(token), "content": token, "special": true, "single_word": false, "lstrip": false, "rstrip": false, "normalized": false});
-    Ok(json!({
-        "added_tokens": (["[PAD]", "[MASK]"].into_iter().filter(|token| ids.contains_key(*token)).map(special).collect::<Vec<_>>()),
-        "normalizer": {
-            "type": "BertNormalizer",
-            "clean_text": true,
-            "handle_chinese_chars": config["tokenize_chinese_chars"].as_bool().unwrap_or(true),
-            "strip_accents": config["strip_accents"].as_bool(),
-            "lowercase": config["do_lower_case"].as_bool().unwrap_or(!has_capitals),
-        },
-        "pre_tokenizer": {"type": "BertPreTokenizer"},
-        "post_processor": {"type": "BertProcessing", "cls": ["[CLS]", id("[CLS]")?], "sep": ["[SEP]", id("[SEP]")?]},
-        "model": {"type": "WordPiece", "unk_token": "[UNK]", "continuing_subword_prefix": "##", "max_input_chars_per_word": 100, "vocab": ids},
-    }))
 }

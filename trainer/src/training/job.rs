@@ -1,23 +1,26 @@
-//! A prepared run: the trimmed encoder and the tokenized bills. It needs no network or other file.
+//! A prepared run: the trimmed encoder, the bills and any teachers. It needs no network or other file.
 
 use half::f16;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use temario_shared::bill::Bill;
 use temario_shared::container::{FileError, Format, corrupt};
-use temario_shared::model::SeenTexts;
-use temario_shared::network::Config;
-use temario_shared::reader::{Reading, TokenizedBill};
+use temario_shared::model::Model;
+use temario_shared::network::{Config, Parameter};
+use temario_shared::reader::Reading;
 
-use super::{Recipe, Task};
+use super::corpus::Corpora;
+use super::{Recipe, Task, fingerprint};
 
 const FORMAT: Format = Format { name: "job file", magic: b"TEMARIOJ", version: 1 };
 
 pub struct Job {
     pub plan: Plan,
-    /// One for each of `plan.network.parameters()`. Half precision halves what must be carried
-    /// to another machine, and a run starts from the same values whether or not it was carried.
+    /// One for each of `plan.parameters()`. Half precision halves what must be carried to another
+    /// machine, and a run starts from the same values whether or not it was carried.
     pub weights: Vec<Vec<f16>>,
-    pub training_texts: SeenTexts,
+    /// The teachers that the recipe names by file.
+    pub teachers: Vec<Model>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -28,15 +31,34 @@ pub struct Plan {
     pub subjects: Vec<String>,
     pub reading: Reading,
     pub tokenizer: String,
+    /// The same tokenizer, as transformers reads it.
+    pub hub_tokenizer: String,
+    pub mask_token: Option<u32>,
     pub network: Config,
     pub training: Vec<Example>,
     pub validation: Vec<Example>,
+    pub corpora: Corpora,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Example {
-    pub bill: TokenizedBill,
+    pub bill: Bill,
     pub subjects: Vec<usize>,
+}
+
+impl Plan {
+    /// The network's, then the language head's if the encoder is to be adapted.
+    pub fn parameters(&self) -> Vec<Parameter> {
+        let head = self.recipe.adaptation.iter().flat_map(|_| self.network.language_head());
+        self.network.parameters().into_iter().chain(head).collect()
+    }
+
+    /// How many training bills have each subject.
+    pub fn subject_counts(&self) -> Vec<usize> {
+        let mut counts = vec![0; self.subjects.len()];
+        self.training.iter().flat_map(|example| &example.subjects).for_each(|&subject| counts[subject] += 1);
+        counts
+    }
 }
 
 impl Job {
@@ -47,8 +69,9 @@ impl Job {
     pub fn to_bytes(&self) -> Vec<u8> {
         FORMAT.write(|body| {
             body.json(&self.plan);
-            body.section(&self.training_texts.0);
             self.weights.iter().for_each(|weight| body.numbers(weight));
+            body.json(&self.teachers.len());
+            self.teachers.iter().for_each(|teacher| body.section(&teacher.to_bytes()));
         })
     }
 
@@ -59,20 +82,19 @@ impl Job {
             if !plan.network.is_sound() {
                 return Err(corrupt("its network has an impossible shape"));
             }
-            let training_texts = SeenTexts(body.section()?.to_vec());
-            let weights = plan
-                .network
-                .parameters()
-                .iter()
-                .map(|parameter| body.numbers(parameter.shape))
-                .collect::<Result<_, _>>()?;
-            Ok(Self { plan, weights, training_texts })
+            let weights =
+                plan.parameters().iter().map(|parameter| body.numbers(parameter.shape)).collect::<Result<_, _>>()?;
+            let teachers = (0..body.json::<usize>()?).map(|_| Model::from_bytes(body.section()?).map_err(corrupt));
+            Ok(Self { plan, weights, teachers: teachers.collect::<Result<_, _>>()? })
         })
     }
 
-    /// Changes with the data, the recipe or the encoder.
+    /// Of what every stage starts from: the encoder, its way of reading and the labelled bills.
     pub fn fingerprint(&self) -> String {
-        let mut hash = Sha256::new_with_prefix(serde_json::to_vec(&self.plan).expect("plain data serializes"));
+        let Plan { recipe, task, subjects, reading, tokenizer, network, training, validation, .. } = &self.plan;
+        let described =
+            fingerprint(&(&recipe.reading, task, subjects, reading, tokenizer, network, training, validation));
+        let mut hash = Sha256::new_with_prefix(described);
         self.weights.iter().for_each(|weight| hash.update(bytemuck::cast_slice(weight)));
         format!("{:x}", hash.finalize())
     }

@@ -1,36 +1,66 @@
 //! The weights being trained, and one step of training them.
 
+use std::collections::HashMap;
+
 use anyhow::{Context, Result};
 use burn::tensor::Tensor;
-use temario_shared::network::{Config, Matrix, Network, Ops, WORD_EMBEDDINGS, look_up, matrix};
+use temario_shared::network::{Config, Matrix, Network, Ops, Parameter, WORD_EMBEDDINGS, look_up, matrix};
 
 use super::TrainingRecipe;
+use super::dropout::{Draws, Dropout, Dropping};
 use super::optimizer::AdamW;
 use crate::device::Compute;
+
+/// The network's parameters, then the language head's. A learner has those it was given weights for.
+fn parameters(config: &Config, weights: usize) -> Vec<Parameter> {
+    config.parameters().into_iter().chain(config.language_head()).take(weights).collect()
+}
 
 /// The network over f32 weights, as an objective sees it.
 pub struct Trainable<'a> {
     pub compute: &'a Compute,
+    pub config: &'a Config,
     network: Network,
-    words: Tensor<2>,
+    weights: HashMap<String, Tensor<2>>,
+    dropout: Option<Draws>,
 }
 
 impl<'a> Trainable<'a> {
-    /// `weights` follow `config.parameters()`.
-    pub fn new(config: &Config, weights: &[Tensor<2>], compute: &'a Compute) -> Self {
-        let named = || config.parameters().into_iter().map(|parameter| parameter.name).zip(weights);
-        let (_, words) = named().find(|(name, _)| name == WORD_EMBEDDINGS).expect("every network has a word table");
-        let network =
-            Network::new(config, named().map(|(name, weight)| (name, Matrix::Float(weight.clone()))).collect());
-        Self { compute, network, words: words.clone() }
+    pub fn new(config: &'a Config, weights: &[Tensor<2>], compute: &'a Compute) -> Self {
+        let names = parameters(config, weights.len()).into_iter().map(|parameter| parameter.name);
+        Self::named(config, names.zip(weights.iter().cloned()).collect(), compute)
+    }
+
+    fn named(config: &'a Config, weights: HashMap<String, Tensor<2>>, compute: &'a Compute) -> Self {
+        let matrices = weights.iter().map(|(name, weight)| (name.clone(), Matrix::Float(weight.clone())));
+        Self { compute, config, network: Network::new(config, matrices.collect()), weights, dropout: None }
+    }
+
+    /// The same network, with no gradients and no dropout.
+    pub fn frozen(&self) -> Self {
+        let weights = self.weights.iter().map(|(name, weight)| (name.clone(), weight.clone().inner()));
+        Self::named(self.config, weights.collect(), self.compute)
+    }
+
+    pub fn weight(&self, name: &str) -> Tensor<2> {
+        self.weights[name].clone()
+    }
+
+    pub fn ops(&self, sequences: &[Vec<u32>]) -> Box<dyn Ops + '_> {
+        let ops = self.compute.batch(sequences);
+        match &self.dropout {
+            Some(draws) => Box::new(Dropping(ops, draws)),
+            None => ops,
+        }
     }
 
     pub fn hidden_states(&self, ops: &dyn Ops) -> Tensor<2> {
-        self.network.hidden_states(ops, look_up(self.words.clone(), ops.ids()))
+        self.network.hidden_states(ops, look_up(self.weight(WORD_EMBEDDINGS), ops.ids()))
     }
 
-    pub fn logits(&self, ops: &dyn Ops) -> Tensor<2> {
-        self.network.logits(ops, look_up(self.words.clone(), ops.ids()))
+    pub fn logits(&self, sequences: &[Vec<u32>]) -> Tensor<2> {
+        let ops = self.ops(sequences);
+        self.network.logits(&*ops, look_up(self.weight(WORD_EMBEDDINGS), ops.ids()))
     }
 }
 
@@ -48,12 +78,21 @@ pub struct Learner {
     compute: Compute,
     weights: Vec<Tensor<2>>,
     optimizer: AdamW,
+    dropout: Option<Dropout>,
 }
 
 impl Learner {
     pub fn new(config: &Config, weights: Vec<Vec<f32>>, recipe: &TrainingRecipe, compute: &Compute) -> Self {
-        let optimizer = AdamW::new(&config.parameters(), recipe, compute);
-        Self { config: config.clone(), compute: compute.clone(), weights: upload(config, weights, compute), optimizer }
+        let optimizer = AdamW::new(&parameters(config, weights.len()), recipe, compute);
+        let dropout =
+            (recipe.dropout > 0.0).then(|| Dropout::new(recipe.dropout, config.width, recipe.seed, &compute.device));
+        Self {
+            config: config.clone(),
+            compute: compute.clone(),
+            weights: upload(config, weights, compute),
+            optimizer,
+            dropout,
+        }
     }
 
     pub fn steps(&self) -> usize {
@@ -68,7 +107,8 @@ impl Learner {
     /// The loss, and the gradients of the loss times the optimizer's loss scale.
     pub fn gradients(&self, loss: impl FnOnce(&Trainable) -> Tensor<1>) -> (Tensor<1>, Vec<Tensor<2>>) {
         let leaves: Vec<_> = self.weights.iter().map(|weight| weight.clone().autodiff().require_grad()).collect();
-        let loss = loss(&Trainable::new(&self.config, &leaves, &self.compute));
+        let dropout = self.dropout.as_ref().map(|dropout| dropout.for_step(self.steps()));
+        let loss = loss(&Trainable { dropout, ..Trainable::new(&self.config, &leaves, &self.compute) });
         let mut gradients = (loss.clone() * self.optimizer.loss_scale.clone()).backward();
         let of_leaf = |(leaf, weight): (&Tensor<2>, &Tensor<2>)| {
             leaf.grad_remove(&mut gradients).unwrap_or_else(|| weight.zeros_like())
@@ -111,8 +151,7 @@ impl Learner {
 }
 
 fn upload(config: &Config, values: Vec<Vec<f32>>, compute: &Compute) -> Vec<Tensor<2>> {
-    config
-        .parameters()
+    parameters(config, values.len())
         .iter()
         .zip(values)
         .map(|(parameter, values)| matrix(values, parameter.shape, &compute.device))

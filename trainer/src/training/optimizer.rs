@@ -3,7 +3,7 @@
 use burn::tensor::Tensor;
 use rayon::prelude::*;
 use temario_shared::network::cpu::{Buffer, dot, vectorized};
-use temario_shared::network::{Parameter, WORD_EMBEDDINGS};
+use temario_shared::network::{LANGUAGE_HEAD, Parameter, WORD_EMBEDDINGS};
 
 use super::TrainingRecipe;
 use crate::device::Compute;
@@ -50,7 +50,7 @@ impl AdamW {
         let group = |parameter: &Parameter| Group {
             rate_factor: match parameter.name.as_str() {
                 WORD_EMBEDDINGS => recipe.embedding_rate_factor,
-                name if name.starts_with("classifier.") => recipe.head_rate_factor,
+                _ if parameter.is_classifier() || parameter.name.starts_with(LANGUAGE_HEAD) => recipe.head_rate_factor,
                 _ => 1.0,
             },
             weight_decay: if parameter.is_vector() { 0.0 } else { recipe.weight_decay },

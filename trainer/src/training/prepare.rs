@@ -1,67 +1,122 @@
-//! Makes a job of a recipe and labelled bills.
+//! Makes a job of a recipe and bills.
 
 use std::collections::{BTreeMap, HashMap};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use half::f16;
 use rand::RngExt;
-use rand::seq::SliceRandom;
-use rayon::prelude::*;
-use temario_shared::model::SeenTexts;
-use temario_shared::network::Parameter;
-use temario_shared::reader::{Fields, Reader, Reading};
-use temario_shared::text::{fold, key};
+use temario_shared::bill::{Bill, Fields};
+use temario_shared::model::Model;
+use temario_shared::network::{LANGUAGE_HEAD, Parameter};
+use temario_shared::reader::Reading;
+use temario_shared::table::Columns;
+use temario_shared::text::fold;
 
+use super::corpus::Sources;
 use super::job::{Example, Job, Plan};
-use super::{Recipe, Task, random};
+use super::stratify::stratify;
+use super::{Recipe, Task, random, teachers};
 use crate::encoder::{Encoder, Vocabulary};
 use crate::files::LabelledBill;
 
-pub fn prepare(recipe: Recipe, bills: &[LabelledBill]) -> Result<Job> {
+/// How many times a rare subject's name is shown as a bill.
+const NAME_COPIES: usize = 3;
+
+pub fn prepare(
+    recipe: Recipe,
+    bills: &[LabelledBill],
+    unlabelled: &[Bill],
+    columns: &Columns,
+    teachers: Vec<Model>,
+) -> Result<Job> {
     let (subjects, labels) = index_subjects(bills);
     ensure!(subjects.len() >= 2, "training needs at least two subjects, and every row has \"{}\"", subjects[0]);
     let task = match (recipe.model.task, labels.iter().any(|labels| labels.len() > 1)) {
-        (Task::SingleLabel, true) => {
-            anyhow::bail!("the recipe's task is single-label, but some rows have several subjects")
-        }
+        (Task::SingleLabel, true) => bail!("the recipe's task is single-label, but some rows have several subjects"),
         (Task::Auto, true) => Task::MultiLabel,
         (Task::Auto, false) => Task::SingleLabel,
         (chosen, _) => chosen,
     };
-    let held_out = hold_out(bills, &labels, &recipe);
-    let training_bills: Vec<_> =
-        bills.iter().zip(&held_out).filter(|(_, held)| !**held).map(|(bill, _)| bill).collect();
+    teachers.iter().try_for_each(|teacher| teachers::subject_order(teacher, &subjects).map(drop))?;
 
-    let mut encoder = Encoder::open(&recipe.encoder.name)?;
-    let reading = adapt_reading(&mut encoder.vocabulary, &training_bills, &recipe)?;
-    let network = encoder.network(recipe.encoder.layers, reading.max_tokens, recipe.model.pooling, subjects.len())?;
-    let tokenizer = encoder.vocabulary.to_json();
-    let reader = Reader::new(reading.clone(), &tokenizer)?;
-    let tokenized: Vec<_> =
-        bills.par_iter().map(|labelled| reader.tokenize(&labelled.bill)).collect::<Result<_, _>>()?;
-    let (mut training, mut validation) = (Vec::new(), Vec::new());
-    for ((bill, subjects), held) in tokenized.into_iter().zip(labels).zip(held_out) {
-        if held { &mut validation } else { &mut training }.push(Example { bill, subjects });
+    let share = recipe.training.validation_share;
+    let summaries = bills.iter().map(|labelled| labelled.bill.summary.as_str());
+    let shares = &[1.0 - share, share][..if share > 0.0 { 2 } else { 1 }];
+    let parts = stratify(summaries, &labels, shares, &mut random(recipe.training.seed, "validation", 0));
+    let mut examples = [Vec::new(), Vec::new()];
+    for ((labelled, subjects), part) in bills.iter().zip(labels).zip(parts) {
+        examples[part].push(Example { bill: labelled.bill.clone(), subjects });
     }
+    let [mut training, validation] = examples;
+    for (subject, name) in subjects.iter().enumerate() {
+        if training.iter().filter(|example| example.subjects.contains(&subject)).count() < recipe.training.names_below {
+            training.extend(vec![Example { bill: Bill::from_summary(name), subjects: vec![subject] }; NAME_COPIES]);
+        }
+    }
+    let job = start(recipe, task, subjects, [training, validation], unlabelled, columns)?;
+    Ok(Job { teachers, ..job })
+}
 
-    let remembered = bills.iter().take(if recipe.model.remember_training_texts { usize::MAX } else { 0 });
-    let training_texts = SeenTexts::new(remembered.map(|labelled| labelled.bill.summary.as_str()));
-    let plan = Plan { recipe, task, subjects, reading, tokenizer, network, training, validation };
+/// A job with texts and no labels, on which only adaptation can run.
+pub fn prepare_adaptation(mut recipe: Recipe, texts: &[Bill], columns: &Columns) -> Result<Job> {
+    recipe.adaptation.get_or_insert_default();
+    (recipe.uda, recipe.distillation) = (None, None);
+    start(recipe, Task::MultiLabel, vec![String::new()], Default::default(), texts, columns)
+}
+
+fn start(
+    recipe: Recipe,
+    task: Task,
+    subjects: Vec<String>,
+    [training, validation]: [Vec<Example>; 2],
+    unlabelled: &[Bill],
+    columns: &Columns,
+) -> Result<Job> {
+    let corpora =
+        Sources { recipe: &recipe, unlabelled, columns, training: &training, validation: &validation }.corpora()?;
+    let mut encoder = Encoder::open(&recipe.encoder.name)?;
+    let labelled: Vec<&Bill> = training.iter().map(|example| &example.bill).collect();
+    let fitted_to = if labelled.is_empty() { corpora.adaptation.iter().collect() } else { labelled };
+    let reading = adapt_reading(&mut encoder.vocabulary, &fitted_to, &recipe)?;
+    let network = encoder.network(recipe.encoder.layers, reading.max_tokens, recipe.model.pooling, subjects.len())?;
+    let vocabulary = &encoder.vocabulary;
+    let (tokenizer, hub_tokenizer, mask_token) =
+        (vocabulary.to_json(), vocabulary.to_hub_json(), vocabulary.mask_token());
+    ensure!(
+        mask_token.is_some() || recipe.adaptation.is_none(),
+        "this encoder cannot be adapted: its tokenizer has no mask token"
+    );
+
+    let plan = Plan {
+        recipe,
+        task,
+        subjects,
+        reading,
+        tokenizer,
+        hub_tokenizer,
+        mask_token,
+        network,
+        training,
+        validation,
+        corpora,
+    };
     let starting_weight = |parameter: &Parameter| -> Result<Vec<f16>> {
-        let values = if parameter.name.starts_with("classifier.") {
-            new_head(parameter, &plan)
+        let values = if parameter.is_classifier() {
+            new_classifier(parameter, &plan)
+        } else if parameter.name.starts_with(LANGUAGE_HEAD) && !encoder.has_language_head() {
+            new_language_head(parameter)
         } else {
             encoder.weight(parameter)?
         };
         Ok(values.into_iter().map(f16::from_f32).collect())
     };
-    let weights = plan.network.parameters().iter().map(starting_weight).collect::<Result<_>>()?;
-    Ok(Job { plan, weights, training_texts })
+    let weights = plan.parameters().iter().map(starting_weight).collect::<Result<_>>()?;
+    Ok(Job { plan, weights, teachers: Vec::new() })
 }
 
 /// The subjects in alphabetical order, and each bill's. Names that differ only in case or accents
 /// are one subject, under their commonest spelling.
-fn index_subjects(bills: &[LabelledBill]) -> (Vec<String>, Vec<Vec<usize>>) {
+pub fn index_subjects(bills: &[LabelledBill]) -> (Vec<String>, Vec<Vec<usize>>) {
     let mut spellings: BTreeMap<String, BTreeMap<&str, usize>> = BTreeMap::new();
     for name in bills.iter().flat_map(|bill| &bill.subjects) {
         *spellings.entry(fold(name)).or_default().entry(name).or_default() += 1;
@@ -82,33 +137,9 @@ fn index_subjects(bills: &[LabelledBill]) -> (Vec<String>, Vec<Vec<usize>>) {
     (spellings.values().filter_map(commonest).collect(), labels.collect())
 }
 
-/// Which bills are for validation. Equal summaries stay together, or validation would reward
-/// memorizing, and no subject loses its last training example.
-fn hold_out(bills: &[LabelledBill], labels: &[Vec<usize>], recipe: &Recipe) -> Vec<bool> {
-    let mut groups: BTreeMap<String, Vec<usize>> = BTreeMap::new();
-    let mut remaining: HashMap<usize, usize> = HashMap::new();
-    for (index, labelled) in bills.iter().enumerate() {
-        groups.entry(key(&labelled.bill.summary)).or_default().push(index);
-        labels[index].iter().for_each(|&subject| *remaining.entry(subject).or_default() += 1);
-    }
-    let mut groups: Vec<Vec<usize>> = groups.into_values().collect();
-    groups.shuffle(&mut random(recipe.training.seed, "validation", 0));
-    let mut room = (bills.len() as f64 * recipe.training.validation_share).round() as usize;
-    let mut held_out = vec![false; bills.len()];
-    for group in groups {
-        let subjects = || group.iter().flat_map(|&index| &labels[index]);
-        if group.len() <= room && subjects().all(|subject| remaining[subject] > group.len()) {
-            room -= group.len();
-            subjects().for_each(|&subject| *remaining.entry(subject).or_default() -= 1);
-            group.iter().for_each(|&index| held_out[index] = true);
-        }
-    }
-    held_out
-}
-
 /// Fits the vocabulary to the training bills. The model reads only the fields they have.
-fn adapt_reading(vocabulary: &mut Vocabulary, bills: &[&LabelledBill], recipe: &Recipe) -> Result<Reading> {
-    let bills = || bills.iter().map(|labelled| &labelled.bill);
+fn adapt_reading(vocabulary: &mut Vocabulary, bills: &[&Bill], recipe: &Recipe) -> Result<Reading> {
+    let bills = || bills.iter();
     let wanted = &recipe.reading;
     let years = || bills().filter_map(|bill| bill.year);
     let fields = Fields {
@@ -122,8 +153,12 @@ fn adapt_reading(vocabulary: &mut Vocabulary, bills: &[&LabelledBill], recipe: &
     if wanted.fold {
         vocabulary.fold(&texts)?;
     }
+    let prepare = if wanted.fold { fold } else { str::to_owned };
+    if recipe.encoder.new_words > 0 {
+        vocabulary.add_words(recipe.encoder.new_words, &texts, prepare)?;
+    }
     if recipe.encoder.vocabulary > 0 {
-        vocabulary.trim(recipe.encoder.vocabulary, &texts, if wanted.fold { fold } else { str::to_owned })?;
+        vocabulary.trim(recipe.encoder.vocabulary, &texts, prepare)?;
     }
     Ok(Reading {
         fold: wanted.fold,
@@ -137,12 +172,20 @@ fn adapt_reading(vocabulary: &mut Vocabulary, bills: &[&LabelledBill], recipe: &
 
 /// Small random weights, and biases at each subject's log odds, which saves the first hundreds
 /// of steps from learning that most answers are "no".
-fn new_head(parameter: &Parameter, plan: &Plan) -> Vec<f32> {
+fn new_classifier(parameter: &Parameter, plan: &Plan) -> Vec<f32> {
     if !parameter.is_vector() {
         let mut random = random(plan.recipe.training.seed, "head", 0);
         return (0..parameter.size()).map(|_| random.random_range(-0.02..0.02)).collect();
     }
-    let mut counts = vec![0.5f32; plan.subjects.len()];
-    plan.training.iter().flat_map(|example| &example.subjects).for_each(|&subject| counts[subject] += 1.0);
-    counts.into_iter().map(|count| (count / (plan.training.len() as f32 + 1.0 - count)).ln()).collect()
+    let counts = plan.subject_counts().into_iter().map(|count| count as f32 + 0.5);
+    counts.map(|count| (count / (plan.training.len() as f32 + 1.0 - count)).ln()).collect()
+}
+
+/// It starts by passing each state through, so tokens are first scored by likeness to it.
+fn new_language_head(Parameter { name, shape: [rows, columns] }: &Parameter) -> Vec<f32> {
+    let value = |index: usize| match name {
+        _ if name.ends_with("dense.weight") => f32::from(index / columns == index % columns),
+        _ => f32::from(name.ends_with("LayerNorm.weight")),
+    };
+    (0..rows * columns).map(value).collect()
 }

@@ -1,56 +1,29 @@
 //! The training loop. What it minimizes is the objective's business.
 
-use std::fmt;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::sync_channel;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use burn::tensor::Tensor;
 
-use super::checkpoint::{Best, Checkpoints};
+use super::checkpoint::{Best, Store};
 use super::learner::download;
-use super::{Learner, Trainable, TrainingRecipe};
+use super::objectives::Objective;
+use super::stop::{Interrupted, Stop};
+use super::{Learner, TrainingRecipe};
 use crate::progress::Progress;
 
 /// Losses are read back together after this many steps, so a GPU is rarely waited for.
 const STEPS_PER_REPORT: usize = 25;
 const BATCHES_AHEAD: usize = 64;
 
-pub trait Objective: Sync {
-    type Batch: Send;
-
-    fn steps_per_epoch(&self) -> usize;
-
-    /// An epoch's batches, which must follow from the seed and `epoch` alone.
-    fn epoch(&self, epoch: usize) -> Vec<Self::Batch>;
-
-    fn examples_in(batch: &Self::Batch) -> usize;
-
-    fn loss(&self, model: &Trainable, batch: &Self::Batch) -> Tensor<1>;
-
-    /// `None` if there is no validation data.
-    fn validate(&self, model: &Trainable) -> Result<Option<Validation>>;
+pub struct Stage<'a> {
+    pub name: &'a str,
+    /// What the store knows it by.
+    pub id: &'a str,
+    pub schedule: &'a TrainingRecipe,
+    pub store: &'a Store,
 }
-
-pub struct Validation {
-    pub measure: &'static str,
-    /// From 0 to 1; higher is better.
-    pub score: f64,
-}
-
-#[derive(Debug)]
-pub struct Interrupted {
-    steps: usize,
-}
-
-impl fmt::Display for Interrupted {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "Stopped and saved after step {}. Run the same command to resume.", self.steps)
-    }
-}
-
-impl std::error::Error for Interrupted {}
 
 /// Linear warm-up, then linear decay. `step` counts from 0.
 fn learning_rate(recipe: &TrainingRecipe, step: usize, steps: usize) -> f64 {
@@ -61,34 +34,35 @@ fn learning_rate(recipe: &TrainingRecipe, step: usize, steps: usize) -> f64 {
 }
 
 /// Trains from the checkpoint, if there is one, and returns the best epoch's weights.
-pub fn run<O: Objective>(
-    objective: &O,
-    mut learner: Learner,
-    recipe: &TrainingRecipe,
-    checkpoints: &Checkpoints,
-    stop: &AtomicBool,
-) -> Result<Best> {
+pub fn run<O: Objective>(objective: &O, mut learner: Learner, stage: &Stage) -> Result<Best> {
+    let (Stage { schedule: recipe, store, .. }, stop) = (stage, Stop::listen());
     let per_epoch = objective.steps_per_epoch();
     let steps = per_epoch.saturating_mul(recipe.epochs).min(recipe.max_steps.unwrap_or(usize::MAX));
     let mut best = None;
-    if let Some(saved) = checkpoints.load()? {
-        learner.restore(saved.state);
-        best = saved.best;
+    if let Some((state, saved_best)) = store.load(stage.id)? {
+        learner.restore(state);
+        best = saved_best;
         eprintln!("Resuming after step {} of {steps}", learner.steps());
     }
     let first = learner.steps();
-    let progress = Progress::resumed("Training", steps as u64, first as u64);
+    let progress = Progress::resumed(stage.name, steps as u64, first as u64);
     let (mut meter, mut last_saved) = (Meter::new(), Instant::now());
 
     std::thread::scope(|scope| {
         let (sender, batches) = sync_channel(BATCHES_AHEAD);
-        scope.spawn(move || {
-            let remaining = (first / per_epoch..).flat_map(|epoch| objective.epoch(epoch)).skip(first % per_epoch);
-            remaining.take(steps - first).try_for_each(|batch| sender.send(batch)).is_ok()
+        let producer = scope.spawn(move || -> Result<()> {
+            for epoch in first / per_epoch..steps.div_ceil(per_epoch) {
+                let mut wanted =
+                    (epoch * per_epoch..steps).zip(objective.epoch(epoch)?).filter(|(step, _)| *step >= first);
+                if wanted.any(|(_, batch)| sender.send(batch).is_err()) {
+                    break;
+                }
+            }
+            Ok(())
         });
         for batch in batches {
-            let rate = learning_rate(recipe, learner.steps(), steps);
-            meter.record(learner.step(rate, |model| objective.loss(model, &batch)), O::examples_in(&batch));
+            let (rate, share) = (learning_rate(recipe, learner.steps(), steps), learner.steps() as f32 / steps as f32);
+            meter.record(learner.step(rate, |model| objective.loss(model, &batch, share)), O::examples_in(&batch));
             let done = learner.steps();
             let ends_epoch = done.is_multiple_of(per_epoch) || done == steps;
             if ends_epoch || done.is_multiple_of(STEPS_PER_REPORT) {
@@ -96,19 +70,20 @@ pub fn run<O: Objective>(
             }
             progress.advance(1);
             if ends_epoch {
-                let summary = format!("Epoch {}: {}", done.div_ceil(per_epoch), meter.epoch_report());
+                let summary = format!("{}, epoch {}: {}", stage.name, done.div_ceil(per_epoch), meter.epoch_report());
                 progress.suspend(|| finish_epoch(objective, &learner, &summary, &mut best))?;
                 meter = Meter::new();
             }
-            let stopping = stop.load(Ordering::Relaxed);
-            if stopping || last_saved.elapsed() >= checkpoints.interval {
-                checkpoints.save(&learner.state()?, best.as_ref())?;
+            let stopping = stop.is_asked();
+            if stopping || last_saved.elapsed() >= store.interval {
+                store.save(stage.id, &learner.state()?, best.as_ref())?;
                 last_saved = Instant::now();
             }
             if stopping {
                 return Err(Interrupted { steps: done }.into());
             }
         }
+        producer.join().expect("making batches does not panic")?;
         best.context("the checkpoint holds no finished epoch")
     })
 }
@@ -116,7 +91,7 @@ pub fn run<O: Objective>(
 fn finish_epoch(objective: &impl Objective, learner: &Learner, summary: &str, best: &mut Option<Best>) -> Result<()> {
     let validation = objective.validate(&learner.frozen())?;
     match &validation {
-        Some(Validation { measure, score }) => eprintln!("{summary}, validation {measure} {:.2}", 100.0 * score),
+        Some(validation) => eprintln!("{summary}, {}", validation.description),
         None => eprintln!("{summary}"),
     }
     let score = validation.map(|validation| validation.score);

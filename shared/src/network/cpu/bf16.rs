@@ -3,6 +3,7 @@
 
 use std::arch::x86_64::*;
 use std::mem::{MaybeUninit, transmute};
+use std::sync::LazyLock;
 
 use half::bf16;
 use rayon::prelude::*;
@@ -26,7 +27,8 @@ fn is_supported() -> bool {
 
 /// Intel's CPUs have the instruction too, but only AMD's are known to gain by it.
 pub fn is_fast() -> bool {
-    is_supported() && __cpuid(0).ebx.to_le_bytes() == *b"Auth"
+    static IS_FAST: LazyLock<bool> = LazyLock::new(|| is_supported() && __cpuid(0).ebx.to_le_bytes() == *b"Auth");
+    *IS_FAST
 }
 
 /// Each operand is a contiguous matrix or the transpose of one.

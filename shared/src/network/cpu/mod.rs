@@ -63,6 +63,10 @@ impl Ops for Packed {
         self.spans.iter().flat_map(|span| 0..span.len() as u32).collect()
     }
 
+    fn first_rows(&self) -> Vec<u32> {
+        self.spans.iter().map(|span| span.start as u32).collect()
+    }
+
     fn linear(&self, input: Tensor<2>, linear: &Linear) -> Tensor<2> {
         let bias = linear.bias.clone();
         match &linear.weight {
@@ -89,10 +93,7 @@ impl Ops for Packed {
 
     fn pool(&self, hidden: Tensor<2>, pooling: Pooling) -> Tensor<2> {
         match pooling {
-            Pooling::First => {
-                let first_rows: Vec<u32> = self.spans.iter().map(|span| span.start as u32).collect();
-                super::look_up(hidden, &first_rows)
-            }
+            Pooling::First => super::look_up(hidden, &self.first_rows()),
             Pooling::MeanMax => apply([hidden], |inputs| pool::mean_max(inputs, self.spans.clone())),
         }
     }

@@ -1,14 +1,18 @@
 //! A recipe: every choice a training run makes. docs/training.md describes each.
 
-use std::path::Path;
+mod check;
+mod read;
+mod stages;
 
-use anyhow::{Context, Result, ensure};
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 use temario_shared::bill::Bill;
+use temario_shared::model::Notes;
 use temario_shared::network::Pooling;
 
 use crate::device::Precision;
-use crate::files;
+pub use stages::*;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -16,7 +20,15 @@ pub struct Recipe {
     pub model: ModelRecipe,
     pub encoder: EncoderRecipe,
     pub reading: ReadingRecipe,
+    pub adaptation: Option<AdaptationRecipe>,
     pub training: TrainingRecipe,
+    pub uda: Option<UdaRecipe>,
+    pub ngrams: NgramRecipe,
+    pub distillation: Option<DistillationRecipe>,
+    pub decision: DecisionRecipe,
+    /// Where the files that it names are looked for.
+    #[serde(skip)]
+    pub folder: PathBuf,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,7 +36,9 @@ pub struct Recipe {
 pub struct ModelRecipe {
     pub name: String,
     pub credit: String,
+    pub notes: Notes,
     pub task: Task,
+    pub without_subjects: Vec<String>,
     pub pooling: Pooling,
     pub remember_training_texts: bool,
     pub probes: Vec<Bill>,
@@ -46,6 +60,8 @@ pub struct EncoderRecipe {
     pub layers: Option<usize>,
     /// Zero keeps every token.
     pub vocabulary: usize,
+    /// How many of those may be whole words that the encoder lacked.
+    pub new_words: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -71,8 +87,23 @@ pub struct TrainingRecipe {
     pub warmup_share: f64,
     pub weight_decay: f64,
     pub max_gradient_norm: f64,
+    pub dropout: f64,
+    pub token_dropout: f64,
+    pub balance: Balance,
+    pub balance_power: f64,
+    /// A subject with fewer training bills also has its name shown as one.
+    pub names_below: usize,
     pub validation_share: f64,
     pub precision: Precision,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Balance {
+    None,
+    Oversample,
+    Undersample,
+    Weight,
 }
 
 impl Default for ModelRecipe {
@@ -86,7 +117,9 @@ impl Default for ModelRecipe {
         Self {
             name: String::new(),
             credit: String::new(),
+            notes: Notes::default(),
             task: Task::Auto,
+            without_subjects: Vec::new(),
             pooling: Pooling::MeanMax,
             remember_training_texts: false,
             probes: probes.map(Bill::from_summary).into(),
@@ -100,6 +133,7 @@ impl Default for EncoderRecipe {
             name: "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2".into(),
             layers: None,
             vocabulary: 16_000,
+            new_words: 0,
         }
     }
 }
@@ -123,6 +157,11 @@ impl Default for TrainingRecipe {
             warmup_share: 0.06,
             weight_decay: 0.01,
             max_gradient_norm: 1.0,
+            dropout: 0.0,
+            token_dropout: 0.0,
+            balance: Balance::None,
+            balance_power: 0.5,
+            names_below: 0,
             validation_share: 0.1,
             precision: Precision::Auto,
         }
@@ -130,46 +169,8 @@ impl Default for TrainingRecipe {
 }
 
 impl Recipe {
-    pub fn read(path: &Path) -> Result<Self> {
-        toml::from_slice(&files::read(path)?)
-            .with_context(|| format!("cannot understand the recipe {}", path.display()))
-    }
-
-    pub fn check(&self) -> Result<()> {
-        let (reading, training) = (&self.reading, &self.training);
-        let counts = [
-            ("layers", self.encoder.layers.unwrap_or(1), 1),
-            ("max_tokens", reading.max_tokens, 16),
-            ("epochs", training.epochs, 1),
-            ("max_steps", training.max_steps.unwrap_or(1), 1),
-            ("batch_size", training.batch_size, 1),
-        ];
-        for (name, count, least) in counts {
-            ensure!(count >= least, "{name} must be at least {least}");
-        }
-        let ranges = [
-            ("type_and_year_share", reading.type_and_year_share, 1.0),
-            ("keywords_share", reading.keywords_share, 1.0),
-            ("warmup_share", training.warmup_share, 1.0),
-            ("validation_share", training.validation_share, 0.5),
-            ("learning_rate", training.learning_rate, 1.0),
-            ("embedding_rate_factor", training.embedding_rate_factor, 1e3),
-            ("head_rate_factor", training.head_rate_factor, 1e3),
-            ("weight_decay", training.weight_decay, 1e3),
-        ];
-        for (name, value, most) in ranges {
-            ensure!((0.0..=most).contains(&value), "{name} must be from 0 to {most}, not {value}");
-        }
-        ensure!(training.learning_rate > 0.0, "learning_rate must be above 0");
-        ensure!(
-            training.max_gradient_norm > 0.0 && training.max_gradient_norm.is_finite(),
-            "max_gradient_norm must be a number above 0"
-        );
-        let probes = &self.model.probes;
-        ensure!(
-            probes.iter().all(Bill::has_summary) && probes.iter().any(|probe| *probe != probes[0]),
-            "probes must hold two different summaries"
-        );
-        Ok(())
+    /// Whether it has a stage that learns from unlabelled texts.
+    pub fn reads_unlabelled(&self) -> bool {
+        self.adaptation.is_some() || self.uda.is_some() || self.distillation.is_some()
     }
 }

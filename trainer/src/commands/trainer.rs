@@ -1,0 +1,179 @@
+//! What `train`, `adapt` and `crossval` share: their options, and the way from bills to a model.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use temario_shared::bill::Bill;
+use temario_shared::model::Model;
+use temario_shared::table::Columns;
+
+use crate::device::{Compute, DeviceChoice};
+use crate::files::{self, AtomicFile, LabelledBill};
+use crate::inference::load_model;
+use crate::training::recipe::Teacher;
+use crate::training::{self, Job, Pipeline, Recipe, Store, Task, fingerprint};
+
+/// The recipe, and the settings of it that the command line can replace.
+#[derive(Args, Default, PartialEq)]
+pub struct Choices {
+    /// A TOML file of training settings
+    #[arg(long, value_name = "FILE")]
+    pub recipe: Option<PathBuf>,
+    /// Replace a setting of the recipe, as in --set training.dropout=0.1 (repeatable)
+    #[arg(long, value_name = "NAME=VALUE")]
+    set: Vec<String>,
+    /// A BERT or XLM-RoBERTa checkpoint: a Hugging Face name or a folder [default: multilingual MiniLM]
+    #[arg(long, value_name = "NAME|DIR")]
+    encoder: Option<String>,
+    /// Keep only the encoder's first N layers [default: all]
+    #[arg(long, value_name = "N")]
+    layers: Option<usize>,
+    /// Keep at most N tokens, or all for 0 [default: 16000]
+    #[arg(long, value_name = "N")]
+    vocabulary: Option<usize>,
+    /// Passes over the bills [default: 3 in fine-tuning, 1 in `adapt`]
+    #[arg(long, value_name = "N")]
+    pub epochs: Option<usize>,
+    /// End a stage after N steps, if its epochs have not ended
+    #[arg(long, value_name = "N")]
+    max_steps: Option<usize>,
+    /// Decides every random choice [default: 1]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+}
+
+impl Choices {
+    pub fn recipe(&self) -> Result<Recipe> {
+        let mut recipe = Recipe::read(self.recipe.as_deref(), &self.set)?;
+        let Recipe { encoder, training, .. } = &mut recipe;
+        encoder.name = self.encoder.clone().unwrap_or(encoder.name.clone());
+        encoder.layers = self.layers.or(encoder.layers);
+        encoder.vocabulary = self.vocabulary.unwrap_or(encoder.vocabulary);
+        training.epochs = self.epochs.unwrap_or(training.epochs);
+        training.max_steps = self.max_steps.or(training.max_steps);
+        training.seed = self.seed.unwrap_or(training.seed);
+        recipe.check()?;
+        Ok(recipe)
+    }
+}
+
+#[derive(Args)]
+pub struct RunOptions {
+    /// Where to train
+    #[arg(long, value_enum, default_value = "auto")]
+    pub device: DeviceChoice,
+    /// Keep each finished stage in this folder, where runs that start alike share them
+    #[arg(long, value_name = "DIR")]
+    stages: Option<PathBuf>,
+    /// Discard the unfinished work of an earlier run
+    #[arg(long)]
+    restart: bool,
+    /// Time between checkpoints
+    #[arg(long, value_name = "SECONDS", default_value_t = 120)]
+    checkpoint_every: u64,
+}
+
+impl RunOptions {
+    pub fn store(&self, output: &Path) -> Result<Store> {
+        let store = Store::new(output, self.stages.as_deref(), Duration::from_secs(self.checkpoint_every));
+        if self.restart {
+            store.clear()?;
+        }
+        Ok(store)
+    }
+}
+
+/// The bills of one run.
+pub struct Data<'a> {
+    pub labelled: &'a [LabelledBill],
+    pub unlabelled: &'a [Bill],
+    pub columns: &'a Columns,
+}
+
+/// The labelled bills, less the subjects that the recipe leaves out, and the unlabelled ones.
+pub fn read_data(
+    recipe: &mut Recipe,
+    inputs: &[PathBuf],
+    unlabelled: &[PathBuf],
+    columns: &Columns,
+) -> Result<(Vec<LabelledBill>, Vec<Bill>)> {
+    let mut labelled = files::read_labelled(inputs, columns)?;
+    files::leave_out(&mut labelled, &recipe.model.without_subjects)?;
+    let texts = files::read_bills(unlabelled, columns)?;
+    if !unlabelled.is_empty() {
+        ensure!(!texts.is_empty(), "no unlabelled row has a summary");
+        eprintln!("Read {} unlabelled texts", texts.len());
+        if !recipe.reads_unlabelled() {
+            eprintln!("No stage of the recipe reads them, so distillation is added");
+            recipe.distillation = Some(Default::default());
+        }
+    }
+    Ok((labelled, texts))
+}
+
+impl Data<'_> {
+    /// Teachers given as recipes are trained here, and kept with the finished stages.
+    pub fn job(&self, recipe: Recipe, compute: &Compute, store: &Store) -> Result<Job> {
+        let mut teachers = Vec::new();
+        for teacher in recipe.distillation.iter().flat_map(|stage| &stage.teachers) {
+            let Teacher::File(path) = teacher else { continue };
+            let path = recipe.folder.join(path);
+            let is_recipe = path.extension().is_some_and(|extension| extension == "toml");
+            teachers.push(if is_recipe {
+                self.train_teacher(&path, &recipe, compute, store)?
+            } else {
+                load_model(Some(&path))?
+            });
+        }
+        let job = training::prepare(recipe, self.labelled, self.unlabelled, self.columns, teachers)?;
+        describe(&job);
+        Ok(job)
+    }
+
+    fn train_teacher(&self, path: &Path, student: &Recipe, compute: &Compute, store: &Store) -> Result<Model> {
+        eprintln!("Teacher: {}", path.display());
+        let mut recipe = Recipe::read(Some(path), &[])?;
+        // A teacher must not learn the bills that its student is validated on.
+        (recipe.training.seed, recipe.training.validation_share) =
+            (student.training.seed, student.training.validation_share);
+        recipe.check()?;
+        let mut own_teachers = recipe.distillation.iter().flat_map(|stage| &stage.teachers);
+        ensure!(
+            !own_teachers.any(|teacher| matches!(teacher, Teacher::File(_))),
+            "the teacher {} has a teacher's file of its own",
+            path.display()
+        );
+        let job = self.job(recipe, compute, store)?;
+        let saved = store.path(&format!("teacher-{:.24}", fingerprint(&(job.fingerprint(), &job.plan))));
+        if !saved.exists() {
+            let model = Pipeline::new(&job, compute, store)?.train()?;
+            AtomicFile::create(&saved)?.commit_bytes(&model.to_bytes())?;
+        }
+        load_model(Some(&saved))
+    }
+}
+
+pub fn describe(Job { plan, .. }: &Job) {
+    if !plan.training.is_empty() {
+        let task = if plan.task == Task::SingleLabel { "single-label" } else { "multi-label" };
+        eprintln!(
+            "Data: {} bills for training and {} for validation, {} subjects, {task}",
+            plan.training.len(),
+            plan.validation.len(),
+            plan.subjects.len()
+        );
+    }
+    let corpora = &plan.corpora;
+    let stages = [("adaptation", &corpora.adaptation), ("UDA", &corpora.uda), ("distillation", &corpora.distillation)];
+    for (stage, texts) in stages.into_iter().filter(|(_, texts)| !texts.is_empty()) {
+        eprintln!("Texts for {stage}: {}", texts.len());
+    }
+    let network = &plan.network;
+    let millions = network.parameters().iter().map(|parameter| parameter.size()).sum::<usize>() as f64 / 1e6;
+    eprintln!(
+        "Encoder: {}, {} layers x {}, {} tokens, {millions:.1}M parameters",
+        plan.recipe.encoder.name, network.layers, network.width, network.vocabulary
+    );
+}

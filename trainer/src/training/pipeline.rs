@@ -1,0 +1,108 @@
+//! Runs a recipe's stages in order. Each starts from the weights that the one before left.
+
+use anyhow::Result;
+use serde::Serialize;
+use temario_shared::model::Model;
+
+use super::assemble::assemble;
+use super::checkpoint::{Best, Store};
+use super::objectives::{Distillation, FineTuning, Lessons, MaskedLm, Objective, Uda};
+use super::run::{Stage, run};
+use super::sparse::train_ngrams;
+use super::{Job, Learner, TrainingRecipe, fingerprint, teachers};
+use crate::device::Compute;
+use crate::encoder::Folder;
+
+pub struct Pipeline<'a> {
+    job: &'a Job,
+    compute: Compute,
+    store: &'a Store,
+    best: Best,
+    /// Of everything that led to `best`.
+    fingerprint: String,
+}
+
+impl<'a> Pipeline<'a> {
+    pub fn new(job: &'a Job, compute: &Compute, store: &'a Store) -> Result<Self> {
+        let compute = compute.clone().with_precision(job.plan.recipe.training.precision)?;
+        eprintln!("Device: {compute}");
+        let best = Best { score: None, weights: job.starting_weights() };
+        Ok(Self { job, compute, store, best, fingerprint: job.fingerprint() })
+    }
+
+    /// Only the adaptation stage, which keeps its language head.
+    pub fn adapt(&mut self) -> Result<()> {
+        let plan = &self.job.plan;
+        let Some(adaptation) = &plan.recipe.adaptation else { return Ok(()) };
+        let (lessons, schedule) = (Lessons::new(plan)?, adaptation.schedule.over(&plan.recipe.training));
+        let objective = MaskedLm::new(&lessons, &schedule)?;
+        if let Some(before) = objective.validate(&self.learner(&schedule).frozen())? {
+            eprintln!("Before adaptation: {}", before.description);
+        }
+        self.run("Adaptation", &objective, &schedule, &plan.corpora.adaptation)
+    }
+
+    pub fn train(&mut self) -> Result<Model> {
+        let plan = &self.job.plan;
+        let (recipe, lessons) = (&plan.recipe, Lessons::new(plan)?);
+        self.adapt()?;
+        self.best.weights.truncate(plan.network.parameters().len());
+        // The best epoch depends on how subjects are chosen.
+        let choice = (recipe.decision.threshold, recipe.decision.at_least_one);
+        if recipe.training.epochs > 0 {
+            self.run("Fine-tuning", &FineTuning::new(&lessons, &recipe.training), &recipe.training, &choice)?;
+        }
+        if let Some(uda) = &recipe.uda {
+            let schedule = uda.schedule.over(&recipe.training);
+            self.run("UDA", &Uda::new(&lessons, &schedule, uda), &schedule, &(choice, uda, &plan.corpora.uda))?;
+        }
+        let ngrams = train_ngrams(plan);
+        if let Some(distillation) = &recipe.distillation {
+            let files: Vec<_> = self.job.teachers.iter().map(|teacher| fingerprint(&teacher.to_bytes())).collect();
+            let asked = (&distillation.teachers, files, distillation.label_share == 1.0, &plan.corpora.distillation);
+            let stage = self.enter("Teachers", &(asked, &recipe.ngrams, &recipe.decision));
+            let taught = self.store.finish(&stage, || {
+                let logits = teachers::consult(self.job, distillation, &self.best, &ngrams, &self.compute.engine())?;
+                Ok(Best { score: None, weights: vec![logits] })
+            })?;
+            let schedule = distillation.schedule.over(&recipe.training);
+            let objective = Distillation::new(&lessons, &schedule, distillation, taught.weights.concat())?;
+            self.run("Distillation", &objective, &schedule, distillation)?;
+        }
+        eprintln!("Quantizing and calibrating");
+        assemble(plan, &self.best, ngrams)
+    }
+
+    /// The encoder as it now is, unquantized.
+    pub fn encoder(&self) -> Folder<'_> {
+        let plan = &self.job.plan;
+        Folder {
+            network: &plan.network,
+            tokenizer: &plan.hub_tokenizer,
+            weights: plan.parameters().into_iter().zip(&self.best.weights).collect(),
+        }
+    }
+
+    fn learner(&self, schedule: &TrainingRecipe) -> Learner {
+        Learner::new(&self.job.plan.network, self.best.weights.clone(), schedule, &self.compute)
+    }
+
+    /// Takes a stage's `inputs` into the fingerprint, and returns the name of its result.
+    fn enter(&mut self, name: &str, inputs: &impl Serialize) -> String {
+        self.fingerprint = fingerprint(&(&self.fingerprint, name, inputs));
+        format!("{}-{:.24}", name.to_lowercase(), self.fingerprint)
+    }
+
+    fn run(
+        &mut self,
+        name: &str,
+        objective: &impl Objective,
+        schedule: &TrainingRecipe,
+        inputs: &impl Serialize,
+    ) -> Result<()> {
+        let id = self.enter(name, &(schedule, inputs));
+        let stage = Stage { name, id: &id, schedule, store: self.store };
+        self.best = self.store.finish(&id, || run(objective, self.learner(schedule), &stage))?;
+        Ok(())
+    }
+}
