@@ -6,6 +6,7 @@ use burn::tensor::{Device, FloatDType, Tensor};
 
 use crate::bill::Bill;
 use crate::calibration::Evidence;
+use crate::gate::{Gate, Silence};
 use crate::model::{Header, Model, Weight};
 use crate::network::cpu::Int8Matrix;
 use crate::network::{DeviceMatrix, Matrix, Network, Ops, Packed, Padded, WORD_EMBEDDINGS, matrix, padded_length};
@@ -45,12 +46,19 @@ pub enum ClassifierError {
     WrongAnswer(f32),
 }
 
+pub struct Answer {
+    /// One for each subject, or none at all if there is a `silence`.
+    pub probabilities: Vec<f32>,
+    pub silence: Option<Silence>,
+}
+
 pub struct Classifier {
     pub header: Header,
     reader: Reader,
     words: QuantizedMatrix,
     network: Network,
     ngrams: SparseLayer,
+    gate: Gate,
     engine: Engine,
     device: Device,
 }
@@ -82,6 +90,7 @@ impl Classifier {
             words: words.expect("every model has a quantized word table"),
             network: Network::new(&header.network, weights),
             ngrams: model.ngrams.clone(),
+            gate: model.gate.clone(),
             header,
             engine,
             device,
@@ -92,14 +101,16 @@ impl Classifier {
         &self.reader
     }
 
-    /// Each bill's probability for each subject; none at all for a bill without a summary.
-    pub async fn classify(&self, bills: &[Bill]) -> Result<Vec<Vec<f32>>, ClassifierError> {
-        let readable: Vec<&Bill> = bills.iter().filter(|bill| bill.has_summary()).collect();
-        let mut answers = self.evidence(&readable).await?.into_iter().map(|evidence| self.probabilities(&evidence));
-        Ok(bills
-            .iter()
-            .map(|bill| answers.by_ref().take(bill.has_summary().into()).next().unwrap_or_default())
-            .collect())
+    pub async fn classify(&self, bills: &[Bill]) -> Result<Vec<Answer>, ClassifierError> {
+        let silences: Vec<_> = bills.iter().map(|bill| self.gate.silence(&self.header.reading.view(bill))).collect();
+        let passed: Vec<&Bill> =
+            bills.iter().zip(&silences).filter(|(_, silence)| silence.is_none()).map(|(bill, _)| bill).collect();
+        let mut found = self.evidence(&passed).await?.into_iter().map(|evidence| self.probabilities(&evidence));
+        let answer = |silence: Option<Silence>| Answer {
+            probabilities: if silence.is_none() { found.next().unwrap_or_default() } else { Vec::new() },
+            silence,
+        };
+        Ok(silences.into_iter().map(answer).collect())
     }
 
     /// What the encoder and the n-grams each say, before calibration.

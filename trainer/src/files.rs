@@ -26,7 +26,7 @@ pub fn open_table(path: &Path, columns: &Columns, label: &str) -> Result<Rows<'s
     Ok(table::read(Progress::new(label, metadata.len()).reading(file), columns)?)
 }
 
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize)]
 pub struct LabelledBill {
     pub bill: Bill,
     pub subjects: Vec<String>,

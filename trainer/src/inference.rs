@@ -7,7 +7,7 @@ use pollster::block_on;
 use rayon::prelude::*;
 use temario_shared::bill::Bill;
 use temario_shared::calibration::Evidence;
-use temario_shared::classifier::{Classifier, ClassifierError, Engine};
+use temario_shared::classifier::{Answer, Classifier, ClassifierError, Engine};
 use temario_shared::model::Model;
 
 use crate::files;
@@ -39,12 +39,12 @@ impl Runner {
         Ok(Self { classifier, on_gpu })
     }
 
-    pub fn classify(&self, bills: &[Bill]) -> Result<Vec<Vec<f32>>> {
+    pub fn classify(&self, bills: &[Bill]) -> Result<Vec<Answer>> {
         self.spread(bills, |bills| block_on(self.classifier.classify(bills)))
     }
 
     /// As `classify`, with a progress bar.
-    pub fn classify_many(&self, label: &str, bills: &[Bill]) -> Result<Vec<Vec<f32>>> {
+    pub fn classify_many(&self, label: &str, bills: &[Bill]) -> Result<Vec<Answer>> {
         in_chunks(label, bills, |bills| self.classify(bills))
     }
 

@@ -1,11 +1,15 @@
 //! The `temario` command: trains models, classifies and scores tables, and builds the site.
 
 pub mod commands;
+mod corpus_stats;
 pub mod device;
 pub mod encoder;
+mod evaluation;
 mod files;
+mod folds;
 mod inference;
 pub mod metrics;
 mod progress;
+mod report;
 mod site;
 pub mod training;

@@ -1,9 +1,10 @@
 //! Scores for multi-label and single-label predictions, defined as scikit-learn defines them.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use temario_shared::decision::Decision;
 
 /// One bill. Subjects are indices into `probabilities`.
+#[derive(Clone)]
 pub struct Outcome {
     pub truth: Vec<usize>,
     pub chosen: Vec<usize>,
@@ -17,7 +18,7 @@ impl Outcome {
 }
 
 /// All from 0 to 1. Averages cover the subjects that were true or chosen at least once.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Scores {
     pub bills: usize,
     pub f1_weighted: f64,
@@ -26,6 +27,8 @@ pub struct Scores {
     pub precision_macro: f64,
     pub recall_macro: f64,
     pub exact_match: f64,
+    /// The share of the bills that got no subject.
+    pub without_subject: f64,
     /// The mean over the subjects that have one.
     pub roc_auc: Option<f64>,
     pub pr_auc: Option<f64>,
@@ -35,8 +38,26 @@ pub struct Scores {
     pub subjects: Vec<SubjectScores>,
 }
 
+/// A measure's name in JSON, its name in a table, and its value.
+pub type Total = (&'static str, &'static str, fn(&Scores) -> Option<f64>);
+
+impl Scores {
+    pub const TOTALS: [Total; 10] = [
+        ("f1_weighted", "F1 weighted", |scores| Some(scores.f1_weighted)),
+        ("f1_macro", "F1 macro", |scores| Some(scores.f1_macro)),
+        ("f1_micro", "F1 micro", |scores| Some(scores.f1_micro)),
+        ("precision_macro", "Precision macro", |scores| Some(scores.precision_macro)),
+        ("recall_macro", "Recall macro", |scores| Some(scores.recall_macro)),
+        ("exact_match", "Exact match", |scores| Some(scores.exact_match)),
+        ("roc_auc", "ROC AUC macro", |scores| scores.roc_auc),
+        ("pr_auc", "PR AUC macro", |scores| scores.pr_auc),
+        ("calibration_error", "Calibration error", |scores| scores.calibration_error),
+        ("without_subject", "Given no subject", |scores| Some(scores.without_subject)),
+    ];
+}
+
 /// The suggestions whose probability is in one tenth of the scale, from 0.1 up.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Bin {
     pub suggestions: usize,
     /// Their mean probability.
@@ -45,7 +66,7 @@ pub struct Bin {
     pub precision: f64,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct SubjectScores {
     pub subject: String,
     pub support: usize,
@@ -83,6 +104,10 @@ pub fn score<'a>(outcomes: &[Outcome], subjects: impl Iterator<Item = (usize, &'
         precision_macro: mean(|s| Some(s.precision)).unwrap_or(0.0),
         recall_macro: mean(|s| Some(s.recall)).unwrap_or(0.0),
         exact_match: ratio(outcomes.iter().filter(is_exact).count() as f64, outcomes.len()),
+        without_subject: ratio(
+            outcomes.iter().filter(|outcome| outcome.chosen.is_empty()).count() as f64,
+            outcomes.len(),
+        ),
         roc_auc: mean(|s| s.roc_auc),
         pr_auc: mean(|s| s.pr_auc),
         calibration_error: (suggestions > 0).then(|| ratio(gaps.sum(), suggestions)),

@@ -3,6 +3,7 @@
 use super::{Header, Model, SeenTexts, Weight};
 use crate::container::{Cursor, FileError, Format, Problem, corrupt};
 use crate::decision::Decision;
+use crate::gate::Gate;
 use crate::network::Parameter;
 use crate::ngrams::SparseLayer;
 use crate::quantization::QuantizedMatrix;
@@ -16,6 +17,7 @@ impl Model {
             body.text(&self.tokenizer);
             body.section(&self.training_texts.0);
             self.ngrams.write(body);
+            self.gate.write(body);
             for weight in &self.weights {
                 match weight {
                     Weight::Half(values) => body.numbers(values),
@@ -33,11 +35,11 @@ impl Model {
             let header: Header = body.json()?;
             let tokenizer = body.text()?;
             let training_texts = SeenTexts(body.section()?.to_vec());
-            let ngrams = SparseLayer::read(body)?;
+            let (ngrams, gate) = (SparseLayer::read(body)?, Gate::read(body)?);
             check(&header, &ngrams)?;
             let parameters = header.network.parameters();
             let weights = parameters.iter().map(|parameter| read_weight(body, parameter)).collect::<Result<_, _>>()?;
-            Ok(Self { header, tokenizer, weights, ngrams, training_texts })
+            Ok(Self { header, tokenizer, weights, ngrams, gate, training_texts })
         })
     }
 }

@@ -13,6 +13,7 @@ pub use seen::SeenTexts;
 use crate::bill::Bill;
 use crate::calibration::Calibration;
 use crate::decision::Decision;
+use crate::gate::Gate;
 use crate::network::{Config, Parameter};
 use crate::ngrams::SparseLayer;
 use crate::quantization::QuantizedMatrix;
@@ -27,6 +28,7 @@ pub struct Model {
     pub weights: Vec<Weight>,
     /// From a bill's features to a margin for each subject. It may be empty.
     pub ngrams: SparseLayer,
+    pub gate: Gate,
     pub training_texts: SeenTexts,
 }
 

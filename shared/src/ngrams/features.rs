@@ -107,7 +107,7 @@ fn add_text(words: &[String], weight_at: impl Fn(usize) -> f32, add: &mut impl F
 }
 
 /// Merges repeats, which count less than a first mention, and scales to length one.
-fn normalized(mut found: Vec<Feature>) -> Vec<Feature> {
+pub fn normalized(mut found: Vec<Feature>) -> Vec<Feature> {
     found.sort_unstable_by(|a, b| a.key.cmp(&b.key).then(b.value.total_cmp(&a.value)));
     found.dedup_by(|repeat, first| {
         let is_repeat = repeat.key == first.key;

@@ -4,5 +4,5 @@
 mod features;
 mod layer;
 
-pub use features::{Feature, features, key, words};
+pub use features::{Feature, features, key, normalized, words};
 pub use layer::SparseLayer;

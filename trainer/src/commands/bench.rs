@@ -99,16 +99,18 @@ impl Bench {
         eprintln!("Timing classification");
         let runner = Runner::new(&model, compute.engine())?;
         let checked = &bills[..bills.len().min(CHECKED_BILLS)];
+        let probabilities = |runner: &Runner| {
+            runner
+                .classify(checked)
+                .map(|answers| answers.into_iter().flat_map(|answer| answer.probabilities).collect::<Vec<_>>())
+        };
         let report = Report {
             device: compute.to_string(),
             shape: format!("{}x{}", config.layers, config.width),
             mean_tokens,
             training_samples_per_second,
             loss_difference,
-            probability_difference: largest_difference(
-                &runner.classify(checked)?.concat(),
-                &reference.classify(checked)?.concat(),
-            ),
+            probability_difference: largest_difference(&probabilities(&runner)?, &probabilities(&reference)?),
             classified_per_second: self.rate(|| runner.classify(&bills).map(|answers| answers.len()))?,
         };
         self.print(&report)?;

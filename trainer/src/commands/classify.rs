@@ -9,7 +9,9 @@ use flate2::write::GzEncoder;
 use rayon::prelude::*;
 use serde::ser::{SerializeMap, Serializer};
 use serde_json::json;
+use temario_shared::classifier::Answer;
 use temario_shared::decision::rank;
+use temario_shared::gate::Silence;
 use temario_shared::model::Header;
 use temario_shared::table::{self, Columns, Row, Rows};
 
@@ -21,6 +23,7 @@ use crate::inference::Runner;
 const ROWS_PER_CHUNK: usize = 1024;
 const SUBJECTS_FIELD: &str = "temas_estimados";
 const PROBABILITIES_FIELD: &str = "probabilidades";
+const SILENCE_FIELD: &str = "sem_tema";
 const TABLE_EXTENSIONS: [&str; 7] = ["csv", "tsv", "txt", "xlsx", "xls", "ods", "zip"];
 
 /// Estimate the subjects of a table of bills, or of one text
@@ -31,6 +34,7 @@ const TABLE_EXTENSIONS: [&str; 7] = ["csv", "tsv", "txt", "xlsx", "xls", "ods", 
   zcat bills.jsonl.gz | temario classify - --model mine.temario
 
 The output is JSON Lines: each input row, in order, plus `temas_estimados` and `probabilidades`.
+A row that gets no subject has `sem_tema` too, with the reason.
 The model reads `ementa` and, where a row has them, `siglaTipo`, `ano` and `keywords`.")]
 pub struct Classify {
     /// A table (JSON Lines, JSON or CSV, gzipped or not), - for standard input, or a summary
@@ -145,7 +149,8 @@ impl Table {
                 .take_while(|chunk| !matches!(chunk.as_deref(), Ok([])))
                 .try_for_each(|chunk| sender.send(chunk))
         });
-        let (mut total, mut unanswered) = (0, 0);
+        let (mut total, mut silences) =
+            (0, [Silence::NoText, Silence::Procedural, Silence::NotABill].map(|reason| (reason, 0)));
         for rows in chunks {
             let rows = rows.with_context(|| source.clone())?;
             let bills: Vec<_> =
@@ -158,10 +163,12 @@ impl Table {
                 .collect::<Result<_, _>>()?;
             output.write_all(&lines.concat())?;
             total += rows.len();
-            unanswered += answers.iter().filter(|answer| answer.is_empty()).count();
+            for (reason, count) in &mut silences {
+                *count += answers.iter().filter(|answer| answer.silence == Some(*reason)).count();
+            }
         }
-        if unanswered > 0 {
-            eprintln!("{unanswered} of {total} rows have no summary, so they got no subjects");
+        for (reason, count) in silences.into_iter().filter(|(_, count)| *count > 0) {
+            eprintln!("{count} of {total} rows got no subject: {}", explain(reason));
         }
         Ok(output.flush()?)
     }
@@ -170,8 +177,11 @@ impl Table {
     fn show(mut self, runner: &Runner) -> Result<()> {
         let bill = self.rows.next().context("there is one row")??.bill(&self.columns)?;
         let (header, answer) = (&runner.classifier.header, runner.classify(&[bill])?.remove(0));
+        let (Answer { probabilities: answer, silence }, mut output) = (answer, io::stdout().lock());
         let chosen = header.decision.choose(&answer);
-        let mut output = io::stdout().lock();
+        if let Some(reason) = silence {
+            writeln!(output, "No subject identified: {}", explain(reason))?;
+        }
         for subject in rank(&answer).into_iter().take(chosen.len().max(5)) {
             let mark = if chosen.contains(&subject) { "  (estimated subject)" } else { "" };
             writeln!(output, "{:5.1}%  {}{mark}", 100.0 * answer[subject], header.subjects[subject])?;
@@ -180,8 +190,16 @@ impl Table {
     }
 }
 
+fn explain(reason: Silence) -> &'static str {
+    match reason {
+        Silence::NoText => "there is no summary",
+        Silence::Procedural => "the text seems to be only about procedure",
+        Silence::NotABill => "the text does not read like a bill's summary",
+    }
+}
+
 /// The row as it came, with any earlier estimate replaced.
-fn line(row: &Row, probabilities: &[f32], header: &Header) -> serde_json::Result<Vec<u8>> {
+fn line(row: &Row, Answer { probabilities, silence }: &Answer, header: &Header) -> serde_json::Result<Vec<u8>> {
     struct Ranked<'a>(&'a [f32], &'a [String]);
 
     impl serde::Serialize for Ranked<'_> {
@@ -194,13 +212,20 @@ fn line(row: &Row, probabilities: &[f32], header: &Header) -> serde_json::Result
     let mut line = Vec::with_capacity(2048);
     let mut serializer = serde_json::Serializer::new(&mut line);
     let mut object = serializer.serialize_map(None)?;
-    for (name, value) in row.cells.iter().filter(|(name, _)| name != SUBJECTS_FIELD && name != PROBABILITIES_FIELD) {
+    for (name, value) in row
+        .cells
+        .iter()
+        .filter(|(name, _)| ![SUBJECTS_FIELD, PROBABILITIES_FIELD, SILENCE_FIELD].contains(&name.as_str()))
+    {
         object.serialize_entry(name, value)?;
     }
     let chosen: Vec<_> =
         header.decision.choose(probabilities).into_iter().map(|subject| &header.subjects[subject]).collect();
     object.serialize_entry(SUBJECTS_FIELD, &chosen)?;
     object.serialize_entry(PROBABILITIES_FIELD, &Ranked(probabilities, &header.subjects))?;
+    if let Some(reason) = silence {
+        object.serialize_entry(SILENCE_FIELD, reason)?;
+    }
     object.end()?;
     line.push(b'\n');
     Ok(line)

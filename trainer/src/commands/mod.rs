@@ -3,9 +3,11 @@
 mod adapt;
 mod bench;
 mod classify;
+mod crossval;
 mod evaluate;
 mod serve;
 mod site;
+mod stats;
 mod train;
 mod trainer;
 
@@ -44,6 +46,8 @@ enum Command {
     Adapt(adapt::Adapt),
     Classify(classify::Classify),
     Evaluate(evaluate::Evaluate),
+    Crossval(crossval::Crossval),
+    Stats(stats::Stats),
     Site(site::BuildSite),
     Serve(serve::Serve),
     Bench(bench::Bench),
@@ -56,6 +60,8 @@ impl Cli {
             Command::Adapt(command) => command.run(),
             Command::Classify(command) => command.run(),
             Command::Evaluate(command) => command.run(),
+            Command::Crossval(command) => command.run(),
+            Command::Stats(command) => command.run(),
             Command::Site(command) => command.run(),
             Command::Serve(command) => command.run(),
             Command::Bench(command) => command.run(),

@@ -6,11 +6,11 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::LabelledColumns;
-use super::trainer::{Choices, Data, RunOptions, describe, read_data};
+use super::trainer::{Choices, RunOptions, describe, read_unlabelled};
 use crate::device::Compute;
 use crate::encoder::Folder;
 use crate::files::{self, AtomicFile};
-use crate::training::{Job, Pipeline, Store};
+use crate::training::{Data, Job, Pipeline, Store};
 
 /// Train a model on labelled bills, through the stages of a recipe
 #[derive(Args)]
@@ -76,8 +76,11 @@ impl Train {
             return Job::from_bytes(&files::read(path)?).inspect(describe).with_context(|| path.display().to_string());
         }
         let (mut recipe, columns) = (self.choices.recipe()?, self.columns.columns());
-        let (labelled, unlabelled) = read_data(&mut recipe, &self.inputs, &self.unlabelled, &columns)?;
-        Data { labelled: &labelled, unlabelled: &unlabelled, columns: &columns }.job(recipe, compute, store)
+        let mut labelled = files::read_labelled(&self.inputs, &columns)?;
+        files::leave_out(&mut labelled, &recipe.model.without_subjects)?;
+        let unlabelled = read_unlabelled(&mut recipe, &self.unlabelled, &columns)?;
+        Data { labelled: &labelled, unlabelled: &unlabelled, unseen: &[], columns: &columns }
+            .job(recipe, compute, store)
     }
 
     fn train(&self, job: &Job, compute: &Compute, store: &Store) -> Result<Vec<u8>> {

@@ -10,10 +10,10 @@ use temario_shared::model::Model;
 use temario_shared::table::Columns;
 
 use crate::device::{Compute, DeviceChoice};
-use crate::files::{self, AtomicFile, LabelledBill};
+use crate::files::{self, AtomicFile};
 use crate::inference::load_model;
 use crate::training::recipe::Teacher;
-use crate::training::{self, Job, Pipeline, Recipe, Store, Task, fingerprint};
+use crate::training::{self, Data, Job, Pipeline, Recipe, Store, Task, fingerprint};
 
 /// The recipe, and the settings of it that the command line can replace.
 #[derive(Args, Default, PartialEq)]
@@ -23,7 +23,7 @@ pub struct Choices {
     pub recipe: Option<PathBuf>,
     /// Replace a setting of the recipe, as in --set training.dropout=0.1 (repeatable)
     #[arg(long, value_name = "NAME=VALUE")]
-    set: Vec<String>,
+    pub set: Vec<String>,
     /// A BERT or XLM-RoBERTa checkpoint: a Hugging Face name or a folder [default: multilingual MiniLM]
     #[arg(long, value_name = "NAME|DIR")]
     encoder: Option<String>,
@@ -85,22 +85,8 @@ impl RunOptions {
     }
 }
 
-/// The bills of one run.
-pub struct Data<'a> {
-    pub labelled: &'a [LabelledBill],
-    pub unlabelled: &'a [Bill],
-    pub columns: &'a Columns,
-}
-
-/// The labelled bills, less the subjects that the recipe leaves out, and the unlabelled ones.
-pub fn read_data(
-    recipe: &mut Recipe,
-    inputs: &[PathBuf],
-    unlabelled: &[PathBuf],
-    columns: &Columns,
-) -> Result<(Vec<LabelledBill>, Vec<Bill>)> {
-    let mut labelled = files::read_labelled(inputs, columns)?;
-    files::leave_out(&mut labelled, &recipe.model.without_subjects)?;
+/// A recipe that has no stage for them gets one.
+pub fn read_unlabelled(recipe: &mut Recipe, unlabelled: &[PathBuf], columns: &Columns) -> Result<Vec<Bill>> {
     let texts = files::read_bills(unlabelled, columns)?;
     if !unlabelled.is_empty() {
         ensure!(!texts.is_empty(), "no unlabelled row has a summary");
@@ -110,7 +96,7 @@ pub fn read_data(
             recipe.distillation = Some(Default::default());
         }
     }
-    Ok((labelled, texts))
+    Ok(texts)
 }
 
 impl Data<'_> {
@@ -127,7 +113,7 @@ impl Data<'_> {
                 load_model(Some(&path))?
             });
         }
-        let job = training::prepare(recipe, self.labelled, self.unlabelled, self.columns, teachers)?;
+        let job = training::prepare(recipe, self, teachers)?;
         describe(&job);
         Ok(job)
     }

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use temario_shared::bill::{Bill, Fields};
 use temario_shared::calibration::Evidence;
 use temario_shared::classifier::Engine;
+use temario_shared::gate::Gate;
 use temario_shared::model::{Card, Header, Model, Probe, SeenTexts, Weight};
 use temario_shared::ngrams::SparseLayer;
 
@@ -34,7 +35,7 @@ impl Plan {
     }
 }
 
-pub fn assemble(plan: &Plan, best: &Best, ngrams: SparseLayer) -> Result<Model> {
+pub fn assemble(plan: &Plan, best: &Best, ngrams: SparseLayer, gate: Gate) -> Result<Model> {
     ensure!(
         best.weights.iter().flatten().all(|value| value.is_finite()),
         "the weights are no longer numbers; lower learning_rate"
@@ -58,6 +59,7 @@ pub fn assemble(plan: &Plan, best: &Best, ngrams: SparseLayer) -> Result<Model> 
             .map(|(parameter, values)| Weight::compress(parameter, values))
             .collect(),
         ngrams,
+        gate,
         training_texts: SeenTexts::new(
             remembered.map(|example| example.bill.summary.as_str()).collect::<Vec<_>>().into_iter(),
         ),
@@ -66,7 +68,8 @@ pub fn assemble(plan: &Plan, best: &Best, ngrams: SparseLayer) -> Result<Model> 
         let shown = |view: View| plan.validation.iter().map(move |example| example.bill.showing(view.fields));
         let bills: Vec<Bill> = plan.views().into_iter().flat_map(shown).collect();
         let evidence = Runner::new(&model, Engine::Cpu)?.evidence("Calibrating", &bills.iter().collect::<Vec<_>>())?;
-        fit_and_score(plan, &mut model.header, &evidence, unquantized);
+        let silenced: Vec<bool> = bills.iter().map(|bill| model.gate.silence(bill).is_some()).collect();
+        fit_and_score(plan, &mut model.header, &evidence, &silenced, unquantized);
     }
     let reference = Runner::new(&model, Engine::Reference)?;
     let probes = &plan.recipe.model.probes;
@@ -79,13 +82,14 @@ pub fn assemble(plan: &Plan, best: &Best, ngrams: SparseLayer) -> Result<Model> 
     Ok(model)
 }
 
-/// `evidence` holds the validation bills in each view, one view after another.
-fn fit_and_score(plan: &Plan, header: &mut Header, evidence: &[Evidence], unquantized: f64) {
+/// `evidence` and `silenced` hold the validation bills in each view, one view after another.
+fn fit_and_score(plan: &Plan, header: &mut Header, evidence: &[Evidence], silenced: &[bool], unquantized: f64) {
     let (views, bills) = (plan.views(), plan.validation.len());
     header.calibration = calibrate(plan, evidence);
-    let answers: Vec<_> =
+    let mut answers: Vec<_> =
         evidence.iter().map(|evidence| header.decision.probabilities(&header.calibration.logits(evidence))).collect();
     header.decision = decide(plan, &answers);
+    answers.iter_mut().zip(silenced).filter(|(_, is_silenced)| **is_silenced).for_each(|(answer, _)| answer.clear());
 
     let Card { validation_scores: scores, subject_scores, .. } = &mut header.card;
     let in_turns: Vec<_> = (0..bills).map(|bill| evidence[bill % views.len() * bills + bill].logits.clone()).collect();
@@ -95,6 +99,10 @@ fn fit_and_score(plan: &Plan, header: &mut Header, evidence: &[Evidence], unquan
         let view = plan.score(answers, &header.decision);
         scores.insert(format!("{name}: weighted F1"), view.f1_weighted);
         scores.insert(format!("{name}: macro F1"), view.f1_macro);
+    }
+    if plan.recipe.gate.is_some() {
+        let lost = silenced[..bills].iter().filter(|is_silenced| **is_silenced).count();
+        scores.insert("summary: share left without a subject".into(), lost as f64 / bills as f64);
     }
     let overall = plan.score(&answers, &header.decision);
     scores.extend(overall.calibration_error.map(|error| ("all views: calibration error".into(), error)));

@@ -1,8 +1,9 @@
 //! Chooses each stage's unlabelled texts.
 
 use std::collections::HashSet;
+use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 use temario_shared::bill::Bill;
@@ -12,20 +13,37 @@ use temario_shared::text::{key, wording};
 use super::job::Example;
 use super::recipe::Texts;
 use super::{Recipe, random};
-use crate::files;
+use crate::files::{self, LabelledBill};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Corpora {
     pub adaptation: Vec<Bill>,
     pub uda: Vec<Bill>,
     pub distillation: Vec<Bill>,
+    pub gate: GateTexts,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct GateTexts {
+    pub procedural: Vec<Bill>,
+    pub mixed: Vec<Bill>,
+    pub written_procedural: Vec<String>,
+    pub written_other: Vec<String>,
+}
+
+/// The bills of one run.
+pub struct Data<'a> {
+    pub labelled: &'a [LabelledBill],
+    pub unlabelled: &'a [Bill],
+    /// Those it will be scored on, whose summaries no stage may see.
+    pub unseen: &'a [LabelledBill],
+    pub columns: &'a Columns,
 }
 
 /// What the stages choose from.
 pub struct Sources<'a> {
     pub recipe: &'a Recipe,
-    pub unlabelled: &'a [Bill],
-    pub columns: &'a Columns,
+    pub data: &'a Data<'a>,
     pub training: &'a [Example],
     pub validation: &'a [Example],
 }
@@ -44,18 +62,41 @@ impl Sources<'_> {
         if let Some(stage) = &recipe.distillation {
             corpora.distillation = self.choose(&stage.texts, false)?;
         }
+        if let Some(gate) = &recipe.gate {
+            let choose =
+                |texts: &Option<Texts>| texts.as_ref().map_or(Ok(Vec::new()), |texts| self.choose(texts, false));
+            corpora.gate = GateTexts {
+                procedural: choose(&gate.procedural)?,
+                mixed: choose(&gate.mixed)?,
+                written_procedural: self.lines(gate.written_procedural.as_deref())?,
+                written_other: self.lines(gate.written_other.as_deref())?,
+            };
+        }
         Ok(corpora)
+    }
+
+    /// Less empty ones and comments.
+    fn lines(&self, path: Option<&Path>) -> Result<Vec<String>> {
+        let Some(path) = path.map(|path| self.recipe.folder.join(path)) else { return Ok(Vec::new()) };
+        let text = std::fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        Ok(text
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty() && !line.starts_with('#'))
+            .map(String::from)
+            .collect())
     }
 
     /// One bill for each summary, and none that validation has. The training bills' texts are
     /// either added or left out.
     fn choose(&self, texts: &Texts, with_training: bool) -> Result<Vec<Bill>> {
         let paths: Vec<_> = texts.files.iter().map(|path| self.recipe.folder.join(path)).collect();
-        let own = files::read_bills(&paths, self.columns)?;
-        let pool = if paths.is_empty() { self.unlabelled } else { &own };
+        let own = files::read_bills(&paths, self.data.columns)?;
+        let pool = if paths.is_empty() { self.data.unlabelled } else { &own };
         let (added, left_out) = if with_training { (self.training, &[][..]) } else { (&[][..], self.training) };
         let mut seen: HashSet<String> =
             self.validation.iter().chain(left_out).map(|example| wording(&example.bill.summary)).collect();
+        seen.extend(self.data.unseen.iter().map(|labelled| wording(&labelled.bill.summary)));
         let types: Vec<String> = texts.types.iter().map(|name| key(name)).collect();
         let candidates = added.iter().map(|example| &example.bill).chain(pool);
         let of_types = candidates.filter(|bill| types.is_empty() || types.contains(&key(&bill.kind)));

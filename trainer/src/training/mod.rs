@@ -24,6 +24,7 @@ use rand_chacha::ChaCha8Rng;
 use sha2::{Digest, Sha256};
 
 pub use checkpoint::Store;
+pub use corpus::Data;
 pub use job::Job;
 pub use learner::{Learner, Trainable, download};
 pub use pipeline::Pipeline;

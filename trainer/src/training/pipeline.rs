@@ -8,7 +8,7 @@ use super::assemble::assemble;
 use super::checkpoint::{Best, Store};
 use super::objectives::{Distillation, FineTuning, Lessons, MaskedLm, Objective, Uda};
 use super::run::{Stage, run};
-use super::sparse::train_ngrams;
+use super::sparse::{train_gate, train_ngrams};
 use super::{Job, Learner, TrainingRecipe, fingerprint, teachers};
 use crate::device::Compute;
 use crate::encoder::Folder;
@@ -69,8 +69,9 @@ impl<'a> Pipeline<'a> {
             let objective = Distillation::new(&lessons, &schedule, distillation, taught.weights.concat())?;
             self.run("Distillation", &objective, &schedule, distillation)?;
         }
+        let gate = train_gate(plan);
         eprintln!("Quantizing and calibrating");
-        assemble(plan, &self.best, ngrams)
+        assemble(plan, &self.best, ngrams, gate)
     }
 
     /// The encoder as it now is, unquantized.

@@ -12,7 +12,7 @@ use temario_shared::reader::Reading;
 use temario_shared::table::Columns;
 use temario_shared::text::fold;
 
-use super::corpus::Sources;
+use super::corpus::{Data, Sources};
 use super::job::{Example, Job, Plan};
 use super::stratify::stratify;
 use super::{Recipe, Task, random, teachers};
@@ -22,13 +22,8 @@ use crate::files::LabelledBill;
 /// How many times a rare subject's name is shown as a bill.
 const NAME_COPIES: usize = 3;
 
-pub fn prepare(
-    recipe: Recipe,
-    bills: &[LabelledBill],
-    unlabelled: &[Bill],
-    columns: &Columns,
-    teachers: Vec<Model>,
-) -> Result<Job> {
+pub fn prepare(recipe: Recipe, data: &Data, teachers: Vec<Model>) -> Result<Job> {
+    let bills = data.labelled;
     let (subjects, labels) = index_subjects(bills);
     ensure!(subjects.len() >= 2, "training needs at least two subjects, and every row has \"{}\"", subjects[0]);
     let task = match (recipe.model.task, labels.iter().any(|labels| labels.len() > 1)) {
@@ -53,15 +48,21 @@ pub fn prepare(
             training.extend(vec![Example { bill: Bill::from_summary(name), subjects: vec![subject] }; NAME_COPIES]);
         }
     }
-    let job = start(recipe, task, subjects, [training, validation], unlabelled, columns)?;
+    let job = start(recipe, task, subjects, [training, validation], data)?;
     Ok(Job { teachers, ..job })
 }
 
 /// A job with texts and no labels, on which only adaptation can run.
 pub fn prepare_adaptation(mut recipe: Recipe, texts: &[Bill], columns: &Columns) -> Result<Job> {
     recipe.adaptation.get_or_insert_default();
-    (recipe.uda, recipe.distillation) = (None, None);
-    start(recipe, Task::MultiLabel, vec![String::new()], Default::default(), texts, columns)
+    (recipe.uda, recipe.distillation, recipe.gate) = (None, None, None);
+    start(
+        recipe,
+        Task::MultiLabel,
+        vec![String::new()],
+        Default::default(),
+        &Data { labelled: &[], unlabelled: texts, unseen: &[], columns },
+    )
 }
 
 fn start(
@@ -69,11 +70,9 @@ fn start(
     task: Task,
     subjects: Vec<String>,
     [training, validation]: [Vec<Example>; 2],
-    unlabelled: &[Bill],
-    columns: &Columns,
+    data: &Data,
 ) -> Result<Job> {
-    let corpora =
-        Sources { recipe: &recipe, unlabelled, columns, training: &training, validation: &validation }.corpora()?;
+    let corpora = Sources { recipe: &recipe, data, training: &training, validation: &validation }.corpora()?;
     let mut encoder = Encoder::open(&recipe.encoder.name)?;
     let labelled: Vec<&Bill> = training.iter().map(|example| &example.bill).collect();
     let fitted_to = if labelled.is_empty() { corpora.adaptation.iter().collect() } else { labelled };

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use temario_shared::bill::Bill;
 use temario_shared::calibration::Evidence;
 use temario_shared::classifier::Engine;
+use temario_shared::gate::Gate;
 use temario_shared::model::Model;
 use temario_shared::ngrams::{SparseLayer, features};
 use temario_shared::text::fold;
@@ -49,7 +50,7 @@ pub fn consult(
     let (mut files, mut sums) = (job.teachers.iter(), vec![0.0; bills.len() * plan.subjects.len()]);
     for teacher in &recipe.teachers {
         let answers = match teacher {
-            Teacher::Itself => ask(&assemble(plan, so_far, ngrams.clone())?)?,
+            Teacher::Itself => ask(&assemble(plan, so_far, ngrams.clone(), Gate::default())?)?,
             Teacher::Ngrams => ask_ngrams(plan, ngrams, &bills),
             Teacher::File(_) => ask(files.next().context("the job lacks a teacher")?)?,
         };

@@ -10,10 +10,11 @@ use std::error::Error;
 use std::rc::Rc;
 
 use js_sys::Uint8Array;
-use temario_protocol::{Loaded, Query, Reply, Request, Suggestion};
+use temario_protocol::{Answer, Loaded, Query, Reply, Request, Silence, Suggestion};
 use temario_shared::bill::Bill;
-use temario_shared::classifier::Classifier;
+use temario_shared::classifier::{self, Classifier};
 use temario_shared::decision::rank;
+use temario_shared::gate;
 use temario_shared::model::{Header, Model};
 use temario_shared::network::padded_length;
 use wasm_bindgen::prelude::*;
@@ -58,7 +59,7 @@ async fn handle(message: JsValue, classifier: &OnceCell<Classifier>) -> Result<R
         let model = Model::from_bytes(&Uint8Array::new(&message).to_vec())?;
         let (engine, device) = device::start().await?;
         classifier.set(Classifier::new(&model, engine)?).map_err(|_| "a model is already loaded")?;
-        return Ok(Reply::Loaded(describe(model.header, device)));
+        return Ok(Reply::Loaded(describe(model, device).into()));
     };
     let classifier = classifier.get().ok_or("no model is loaded")?;
     Ok(match serde_json::from_str(&request)? {
@@ -71,20 +72,25 @@ async fn handle(message: JsValue, classifier: &OnceCell<Classifier>) -> Result<R
     })
 }
 
-async fn classify(classifier: &Classifier, queries: Vec<Query>) -> Result<Vec<Vec<Suggestion>>> {
+async fn classify(classifier: &Classifier, queries: Vec<Query>) -> Result<Vec<Answer>> {
     let bill = |Query { summary, kind, year, keywords }| Bill { summary, kind, year, keywords };
     let bills: Vec<Bill> = queries.into_iter().map(bill).collect();
     let Header { subjects, decision, .. } = &classifier.header;
-    let suggestions = |probabilities: Vec<f32>| {
+    let answer = |classifier::Answer { probabilities, silence }| {
         let chosen = decision.choose(&probabilities);
         let suggestion = |index: usize| Suggestion {
             subject: subjects[index].clone(),
             probability: probabilities[index],
             chosen: chosen.contains(&index),
         };
-        rank(&probabilities).into_iter().map(suggestion).collect()
+        let silence = silence.map(|silence| match silence {
+            gate::Silence::NoText => Silence::NoText,
+            gate::Silence::Procedural => Silence::Procedural,
+            gate::Silence::NotABill => Silence::NotABill,
+        });
+        Answer { suggestions: rank(&probabilities).into_iter().map(suggestion).collect(), silence }
     };
-    Ok(classifier.classify(&bills).await?.into_iter().map(suggestions).collect())
+    Ok(classifier.classify(&bills).await?.into_iter().map(answer).collect())
 }
 
 async fn warm_up(classifier: &Classifier) -> Result<()> {
@@ -92,10 +98,11 @@ async fn warm_up(classifier: &Classifier) -> Result<()> {
     let mut lengths: Vec<usize> = (1..=reading.max_tokens).collect();
     lengths.dedup_by_key(|length| padded_length(*length));
     let sequences: Vec<_> = lengths.into_iter().map(|length| vec![reading.start_token; length]).collect();
-    Ok(classifier.classify_tokens(&sequences).await.map(drop)?)
+    Ok(classifier.encoder_logits(&sequences).await.map(drop)?)
 }
 
-fn describe(Header { subjects, reading, card, .. }: Header, device: String) -> Loaded {
+fn describe(Model { header, gate, .. }: Model, device: String) -> Loaded {
+    let Header { subjects, reading, card, .. } = header;
     Loaded {
         device,
         name: card.name,
@@ -104,6 +111,10 @@ fn describe(Header { subjects, reading, card, .. }: Header, device: String) -> L
         subjects,
         training_examples: card.training_examples,
         validation_scores: card.validation_scores,
+        subject_scores: card.subject_scores,
+        notes_pt: card.notes.pt,
+        notes_en: card.notes.en,
+        has_gate: !gate.is_open(),
         reads_type: reading.fields.kind,
         reads_year: reading.fields.year,
         reads_keywords: reading.fields.keywords,

@@ -28,15 +28,26 @@ pub enum Request {
 #[derive(Serialize, Deserialize)]
 pub enum Reply {
     Started,
-    Loaded(Loaded),
-    /// For each query, every subject, most probable first.
-    Answers(Vec<Vec<Suggestion>>),
-    Checked {
-        largest_difference: f32,
-        memory_bytes: usize,
-    },
+    Loaded(Box<Loaded>),
+    Answers(Vec<Answer>),
+    Checked { largest_difference: f32, memory_bytes: usize },
     Warm,
     Failed(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Answer {
+    /// Every subject, most probable first, or none if there is a `silence`.
+    pub suggestions: Vec<Suggestion>,
+    pub silence: Option<Silence>,
+}
+
+/// Why a text gets no subject.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Silence {
+    NoText,
+    Procedural,
+    NotABill,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,6 +68,10 @@ pub struct Loaded {
     pub subjects: Vec<String>,
     pub training_examples: usize,
     pub validation_scores: BTreeMap<String, f64>,
+    pub subject_scores: BTreeMap<String, f64>,
+    pub notes_pt: Vec<String>,
+    pub notes_en: Vec<String>,
+    pub has_gate: bool,
     pub reads_type: bool,
     pub reads_year: bool,
     pub reads_keywords: bool,

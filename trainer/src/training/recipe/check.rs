@@ -57,6 +57,9 @@ impl Recipe {
                 "the teacher \"ngrams\" needs weights in [ngrams]"
             );
         }
+        if let Some(gate) = &self.gate {
+            within("loses_at_most", gate.loses_at_most, 0.0..=0.5)?;
+        }
         let probes = &self.model.probes;
         ensure!(
             probes.iter().all(Bill::has_summary) && probes.iter().any(|probe| *probe != probes[0]),

@@ -25,6 +25,7 @@ pub struct Recipe {
     pub uda: Option<UdaRecipe>,
     pub ngrams: NgramRecipe,
     pub distillation: Option<DistillationRecipe>,
+    pub gate: Option<GateRecipe>,
     pub decision: DecisionRecipe,
     /// Where the files that it names are looked for.
     #[serde(skip)]
@@ -171,6 +172,6 @@ impl Default for TrainingRecipe {
 impl Recipe {
     /// Whether it has a stage that learns from unlabelled texts.
     pub fn reads_unlabelled(&self) -> bool {
-        self.adaptation.is_some() || self.uda.is_some() || self.distillation.is_some()
+        self.adaptation.is_some() || self.uda.is_some() || self.distillation.is_some() || self.gate.is_some()
     }
 }

@@ -152,6 +152,26 @@ pub enum Teacher {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+pub struct GateRecipe {
+    /// Texts that have no subject.
+    pub procedural: Option<Texts>,
+    /// Texts of which some have a subject and some do not.
+    pub mixed: Option<Texts>,
+    /// Files of one text a line.
+    pub written_procedural: Option<PathBuf>,
+    pub written_other: Option<PathBuf>,
+    /// The share of the validation bills that it may leave without a subject.
+    pub loses_at_most: f64,
+}
+
+impl Default for GateRecipe {
+    fn default() -> Self {
+        Self { procedural: None, mixed: None, written_procedural: None, written_other: None, loses_at_most: 0.005 }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct DecisionRecipe {
     pub calibrate: bool,
     /// One for all subjects, in place of those that validation gives.

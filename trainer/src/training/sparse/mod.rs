@@ -1,6 +1,8 @@
 //! Training the sparse layers.
 
+mod gate;
 mod ngrams;
 mod svm;
 
+pub use gate::train_gate;
 pub use ngrams::train_ngrams;

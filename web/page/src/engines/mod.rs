@@ -12,7 +12,7 @@ use futures::FutureExt;
 use js_sys::Uint8Array;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use temario_protocol::{Loaded, Query, Suggestion};
+use temario_protocol::{Answer, Loaded, Query};
 
 use crate::site;
 use worker::{Failure, Worker};
@@ -38,7 +38,7 @@ impl Engine {
 #[derive(Clone, PartialEq)]
 pub enum ModelState {
     Downloading { received: u32, size: u32 },
-    Ready(Loaded),
+    Ready(Box<Loaded>),
     Failed(Failure),
 }
 
@@ -100,11 +100,11 @@ impl Engines {
     }
 
     pub fn loaded(self) -> Option<Loaded> {
-        self.model.with(|model| if let ModelState::Ready(loaded) = model { Some(loaded.clone()) } else { None })
+        self.model.with(|model| if let ModelState::Ready(loaded) = model { Some(Loaded::clone(loaded)) } else { None })
     }
 
     /// `None` if even the CPU failed, which `model` then tells.
-    pub async fn classify(self, query: Query) -> Option<Vec<Suggestion>> {
+    pub async fn classify(self, query: Query) -> Option<Answer> {
         let (cpu, gpu) = self.running.with_value(|running| (running.cpu.clone(), running.gpu.clone()));
         if let Some(gpu) = gpu {
             let patience = self.forced.is_none().then_some(GPU_PATIENCE_MS);
@@ -137,7 +137,7 @@ impl Engines {
             Err(failure) => return self.model.set(ModelState::Failed(failure)),
         };
         self.running.update_value(|running| running.cpu = Some(cpu.clone()));
-        self.model.set(ModelState::Ready(cpu.loaded.clone()));
+        self.model.set(ModelState::Ready(cpu.loaded.clone().into()));
         if self.forced != Some(Engine::Cpu) {
             let (state, worker) = self.try_gpu(&cpu).await.unwrap_or_else(|failure| (GpuState::Failed(failure), None));
             self.settle_gpu(state, worker);

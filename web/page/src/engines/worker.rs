@@ -9,7 +9,7 @@ use futures::lock::Mutex;
 use gloo::events::EventListener;
 use gloo::timers::callback::Timeout;
 use js_sys::Uint8Array;
-use temario_protocol::{Loaded, Query, Reply, Request, Suggestion};
+use temario_protocol::{Answer, Loaded, Query, Reply, Request};
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{ErrorEvent, MessageEvent, WorkerOptions, WorkerType};
 
@@ -39,16 +39,12 @@ impl Worker {
         let model = model.await?;
         line.exchange(None, PATIENCE_MS).await?;
         match line.exchange(Some(&model), PATIENCE_MS).await? {
-            Reply::Loaded(loaded) => Ok(Self { loaded, line }),
+            Reply::Loaded(loaded) => Ok(Self { loaded: *loaded, line }),
             _ => Err(unexpected()),
         }
     }
 
-    pub async fn classify(
-        &self,
-        queries: Vec<Query>,
-        patience_ms: Option<u32>,
-    ) -> Result<Vec<Vec<Suggestion>>, Failure> {
+    pub async fn classify(&self, queries: Vec<Query>, patience_ms: Option<u32>) -> Result<Vec<Answer>, Failure> {
         match self.request(&Request::Classify(queries), patience_ms.unwrap_or(PATIENCE_MS)).await? {
             Reply::Answers(answers) => Ok(answers),
             _ => Err(unexpected()),

@@ -5,7 +5,9 @@ use temario_protocol::Loaded;
 
 use super::status::ModelStatus;
 use crate::engines::Engines;
-use crate::language::{decimal, say, whole};
+use crate::language::{decimal, pick, say, whole};
+
+const WEAK_SCORE: f64 = 0.6;
 
 #[component]
 pub fn About(engines: Engines) -> impl IntoView {
@@ -28,8 +30,8 @@ pub fn About(engines: Engines) -> impl IntoView {
             <h2>{say("O modelo erra", "The model makes mistakes")}</h2>
             <p>
                 {say(
-                    "Ele sempre aponta ao menos um tema, mesmo para um texto que não tenha nenhum, lê só o começo de textos longos e acerta menos em temas raros. Use o resultado como ponto de partida.",
-                    "It always names at least one subject, even for a text that has none, reads only the start of long texts, and does worse on rare subjects. Take its answer as a starting point.",
+                    "Ele lê só o começo de textos longos e acerta menos em temas raros. Use o resultado como ponto de partida.",
+                    "It reads only the start of long texts, and does worse on rare subjects. Take its answer as a starting point.",
                 )}
             </p>
             <h2>{say("Ficha do modelo", "Model card")}</h2>
@@ -46,23 +48,46 @@ fn card(model: Loaded) -> impl IntoView {
         ("with keywords too", say("Com palavras-chave também", "With keywords too")),
     ];
     let score = |(key, label)| {
-        let score = *model.validation_scores.get(&format!("{key}: weighted F1"))?;
-        Some(view! { <dt>{label}</dt><dd>{move || decimal(100.0 * score, 1)}</dd> })
+        let score = |average| model.validation_scores.get(&format!("{key}: {average} F1")).map(|score| 100.0 * score);
+        let (weighted, even) = score("weighted").zip(score("macro"))?;
+        Some(view! { <dt>{label}</dt><dd>{move || format!("{} / {}", decimal(weighted, 1), decimal(even, 1))}</dd> })
     };
     let scores = scores.map(score);
+    let mut weakest: Vec<_> = model.subject_scores.into_iter().filter(|(_, score)| *score < WEAK_SCORE).collect();
+    weakest.sort_by(|a, b| a.1.total_cmp(&b.1));
+    let weak =
+        |(subject, score): (String, f64)| view! { <li>{subject}<small>{format!("{:.0}", 100.0 * score)}</small></li> };
+    let notes = move || {
+        pick(&model.notes_pt, &model.notes_en).iter().map(|note| view! { <p>{note.clone()}</p> }).collect_view()
+    };
+    let silence = if model.has_gate {
+        say(
+            "Fica sem tema, se trata só de tramitação ou não é uma ementa",
+            "Gets none, if it is only about procedure or is no summary",
+        )
+    } else {
+        say("Aponta um tema mesmo assim", "It names a subject all the same")
+    };
     view! {
         <dl class="card">
             {(!model.name.is_empty()).then(|| view! { <dt>{say("Nome", "Name")}</dt><dd>{model.name}</dd> })}
             <dt>{say("Modelo de base", "Base encoder")}</dt><dd>{model.encoder}</dd>
             <dt>{say("Exemplos de treino", "Training examples")}</dt><dd>{move || whole(model.training_examples)}</dd>
             {scores}
+            <dt>{say("Texto sem assunto", "A text with no subject")}</dt><dd>{silence}</dd>
         </dl>
         <p class="note" hidden=model.validation_scores.is_empty()>
             {say(
-                "O acerto é o F1 ponderado, de 0 a 100, em exemplos separados para validação.",
-                "The score is weighted F1, from 0 to 100, on examples held out for validation.",
+                "O acerto é o F1 ponderado / o F1 macro, de 0 a 100, em exemplos separados para validação.",
+                "The scores are weighted F1 / macro F1, from 0 to 100, on examples held out for validation.",
             )}
         </p>
+        {notes}
+        <div hidden=weakest.is_empty()>
+            <h2>{say("Onde mais erra", "Where it is weakest")}</h2>
+            <p class="note">{say("Os temas com F1 abaixo de 60 na validação.", "The subjects with an F1 under 60 in validation.")}</p>
+            <ul class="tags weak" lang="pt-BR">{weakest.clone().into_iter().map(weak).collect_view()}</ul>
+        </div>
         <h2>{say("Temas", "Subjects")}</h2>
         <ul class="tags" lang="pt-BR">{model.subjects.into_iter().map(|subject| view! { <li>{subject}</li> }).collect_view()}</ul>
     }

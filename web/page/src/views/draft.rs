@@ -2,9 +2,14 @@
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use temario_protocol::{Query, Suggestion};
+use temario_protocol::{Answer, Query};
 
 use crate::engines::Engines;
+
+/// Indexing habits change, and a text with no year is most likely a new bill's.
+pub fn this_year() -> u16 {
+    js_sys::Date::new_0().get_full_year() as u16
+}
 
 #[derive(Clone, Copy)]
 pub struct Draft {
@@ -12,21 +17,20 @@ pub struct Draft {
     pub kind: RwSignal<String>,
     pub year: RwSignal<String>,
     pub keywords: RwSignal<String>,
-    pub suggestions: RwSignal<Vec<Suggestion>>,
-    /// Whether the suggestions lag behind the text.
+    pub answer: RwSignal<Answer>,
+    /// Whether the answer lags behind the text.
     pub is_busy: RwSignal<bool>,
 }
 
 impl Draft {
     pub fn new(engines: Engines) -> Self {
         let [summary, kind, year, keywords] = [(); 4].map(|()| RwSignal::default());
-        let draft =
-            Self { summary, kind, year, keywords, suggestions: RwSignal::default(), is_busy: RwSignal::new(false) };
+        let draft = Self { summary, kind, year, keywords, answer: RwSignal::default(), is_busy: RwSignal::new(false) };
         let query = Memo::new(move |_| draft.query());
         let can_answer = Memo::new(move |_| engines.in_use().is_some());
         Effect::new(move || {
             if query.with(Option::is_none) || !can_answer.get() {
-                draft.suggestions.set(Vec::new());
+                draft.answer.set(Answer::default());
             } else if !draft.is_busy.get_untracked() {
                 draft.is_busy.set(true);
                 spawn_local(draft.catch_up(engines, query));
@@ -39,20 +43,23 @@ impl Draft {
     async fn catch_up(self, engines: Engines, latest: Memo<Option<Query>>) {
         let mut answered = None;
         while let Some(query) = latest.get_untracked().filter(|query| Some(query) != answered.as_ref()) {
-            let suggestions = engines.classify(query.clone()).await.filter(|_| latest.with_untracked(Option::is_some));
-            self.suggestions.set(suggestions.unwrap_or_default());
+            let answer = engines.classify(query.clone()).await.filter(|_| latest.with_untracked(Option::is_some));
+            self.answer.set(answer.unwrap_or_default());
             answered = Some(query);
         }
         self.is_busy.set(false);
     }
 
+    pub fn typed_year(self) -> Option<u16> {
+        self.year.get().trim().parse().ok().filter(|year| (1800..=2200).contains(year))
+    }
+
     fn query(self) -> Option<Query> {
         let summary = self.summary.get();
-        let year = self.year.get().trim().parse().ok().filter(|year| (1800..=2200).contains(year));
         (!summary.trim().is_empty()).then(|| Query {
             summary,
             kind: self.kind.get(),
-            year,
+            year: Some(self.typed_year().unwrap_or_else(this_year)),
             keywords: self.keywords.get(),
         })
     }

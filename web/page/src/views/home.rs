@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 
-use super::draft::Draft;
+use super::draft::{Draft, this_year};
 use super::results::Results;
 use super::status::{EngineName, ModelStatus};
 use crate::engines::Engines;
@@ -77,7 +77,7 @@ fn Details(engines: Engines, draft: Draft) -> impl IntoView {
     let reads = Memo::new(move |_| {
         engines.loaded().map_or([false; 3], |model| [model.reads_type, model.reads_year, model.reads_keywords])
     });
-    let field = move |index: usize, label, name: &'static str, example: &'static str, value: RwSignal<String>| {
+    let field = move |index: usize, label, name: &'static str, example: String, value: RwSignal<String>| {
         let mode = if name == "ano" { "numeric" } else { "text" };
         view! {
             <label hidden=move || !reads.get()[index]>
@@ -92,9 +92,9 @@ fn Details(engines: Engines, draft: Draft) -> impl IntoView {
         <details class="details" open=is_used hidden=move || !reads.get().contains(&true)>
             <summary>{say("Sabe mais sobre ela? Isso melhora a estimativa", "Know more about it? That improves the estimate")}</summary>
             <div class="fields">
-                {field(0, say("Tipo", "Type"), "siglaTipo", "PL", draft.kind)}
-                {field(1, say("Ano", "Year"), "ano", "2024", draft.year)}
-                {field(2, say("Palavras-chave", "Keywords"), "keywords", "vacinação, escola pública", draft.keywords)}
+                {field(0, say("Tipo", "Type"), "siglaTipo", "PL".into(), draft.kind)}
+                {field(1, say("Ano", "Year"), "ano", this_year().to_string(), draft.year)}
+                {field(2, say("Palavras-chave", "Keywords"), "keywords", "vacinação, escola pública".into(), draft.keywords)}
             </div>
         </details>
     }

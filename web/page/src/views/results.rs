@@ -1,9 +1,9 @@
 //! The ranked subjects.
 
 use leptos::prelude::*;
-use temario_protocol::Suggestion;
+use temario_protocol::{Silence, Suggestion};
 
-use super::draft::Draft;
+use super::draft::{Draft, this_year};
 use crate::engines::Engines;
 use crate::language::{pick, say};
 
@@ -11,7 +11,15 @@ const SHOWN_AT_FIRST: usize = 5;
 
 #[component]
 pub fn Results(engines: Engines, draft: Draft) -> impl IntoView {
-    let suggestions = draft.suggestions;
+    let suggestions = Memo::new(move |_| draft.answer.with(|answer| answer.suggestions.clone()));
+    let silence = Memo::new(move |_| draft.answer.with(|answer| answer.silence));
+    let reads_year = Memo::new(move |_| engines.loaded().is_some_and(|model| model.reads_year));
+    let assumed_year = move || {
+        (reads_year.get() && draft.typed_year().is_none()).then(|| {
+            let year = this_year();
+            pick(format!(" Lida como uma proposição de {year}."), format!(" Read as a bill of {year}."))
+        })
+    };
     let shows_all = RwSignal::new(false);
     let total = Memo::new(move |_| suggestions.with(Vec::len));
     let chosen = Memo::new(move |_| {
@@ -24,12 +32,20 @@ pub fn Results(engines: Engines, draft: Draft) -> impl IntoView {
     let toggle = move || {
         if shows_all.get() { pick("Ver menos", "Show fewer") } else { pick("Ver todos os temas", "Show all subjects") }
     };
-    let is_waiting_for_text = move || total.get() == 0 && engines.in_use().is_some();
+    let is_waiting_for_text = move || total.get() == 0 && silence.get().is_none() && engines.in_use().is_some();
     view! {
         <p class="empty" hidden=move || !is_waiting_for_text()>
             {move || if draft.is_busy.get() { pick("Calculando…", "Working…") } else { pick("Os temas aparecem aqui enquanto você escreve.", "Subjects appear here as you type.") }}
         </p>
         <p class="spoken" role="status">{move || chosen.get().join("; ")}</p>
+        <div role="status">
+            {move || silence.get().map(|reason| view! {
+                <div class="silence" aria-busy=move || draft.is_busy.get().to_string()>
+                    <h3>{pick("Sem tema identificado", "No subject identified")}</h3>
+                    <p>{explain(reason)}</p>
+                </div>
+            })}
+        </div>
         <div hidden=move || total.get() == 0>
             <ol class="subjects" aria-busy=move || draft.is_busy.get().to_string()>{rows}</ol>
             <button type="button" class="quiet" hidden=move || total.get() <= SHOWN_AT_FIRST on:click=move |_| shows_all.update(|all| *all = !*all)>{toggle}</button>
@@ -38,8 +54,23 @@ pub fn Results(engines: Engines, draft: Draft) -> impl IntoView {
                     "Estimativa automática, não uma classificação oficial. A porcentagem é a confiança do modelo em cada tema.",
                     "An automatic estimate, not an official classification. The percentage is the model's confidence in each subject.",
                 )}
+                {assumed_year}
             </p>
         </div>
+    }
+}
+
+fn explain(reason: Silence) -> &'static str {
+    match reason {
+        Silence::NoText => pick("O texto não tem nenhuma palavra.", "The text has no words."),
+        Silence::Procedural => pick(
+            "O texto parece tratar só de tramitação, como um parecer ou um pedido de urgência, sem dizer qual é o assunto. Tente a ementa da proposição a que ele se refere.",
+            "The text seems to be only about procedure, like an opinion or a request for urgency, and does not say what the matter is. Try the summary of the bill it refers to.",
+        ),
+        Silence::NotABill => pick(
+            "O texto não se parece com a ementa de uma proposição. Diga, em português, o que ela cria, altera ou pede.",
+            "The text does not read like a bill's summary. Say, in Portuguese, what the bill creates, changes or asks for.",
+        ),
     }
 }
 

@@ -1,0 +1,153 @@
+//! Trains the gate: bills against procedural texts, and against texts that are no bills at all.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use rand::seq::IndexedRandom;
+use rand::{Rng, RngExt};
+use rayon::prelude::*;
+use temario_shared::bill::Bill;
+use temario_shared::gate::{Gate, Lexicon, Word};
+use temario_shared::ngrams::Feature;
+
+use super::ngrams::{Usual, distinct};
+use super::svm::{Column, Sample, fit};
+use crate::training::job::Plan;
+use crate::training::random;
+
+const MOST_WEIGHTS: usize = 60_000;
+/// A word this many times commoner in procedural or mixed texts than in bills is their boilerplate.
+const BOILERPLATE_RATIO: f32 = 3.0;
+/// A mixed text has a subject if one of its words is this topical, and none if no word reaches the second.
+const TOPICAL: f32 = 1.3;
+const NOT_TOPICAL: f32 = 0.6;
+
+const HAS_SUBJECT: &[usize] = &[];
+const PROCEDURAL: &[usize] = &[0];
+const NOT_A_BILL: &[usize] = &[1];
+
+struct Lesson {
+    text: String,
+    answer: &'static [usize],
+    cost: f32,
+}
+
+pub fn train_gate(plan: &Plan) -> Gate {
+    let Some(recipe) = &plan.recipe.gate else { return Gate::default() };
+    eprintln!("Training the gate");
+    let (lexicon, mut random) = (lexicon(plan), random(plan.recipe.training.seed, "gate", 0));
+    let lessons = lessons(plan, &lexicon, &mut random);
+    let features: Vec<Vec<Feature>> = lessons.par_iter().map(|lesson| lexicon.features(&lesson.text)).collect();
+
+    // A written example is public, so a feature of it alone may be kept.
+    let mut counts: BTreeMap<u32, f32> = BTreeMap::new();
+    for (lesson, features) in lessons.iter().zip(&features) {
+        features.iter().for_each(|feature| *counts.entry(feature.key).or_default() += lesson.cost.max(1.0));
+    }
+    let enough = counts.into_iter().filter(|(_, count)| *count >= least_texts(plan) as f32);
+    let columns: Vec<Column> = enough.map(|(key, _)| Column { key, scale: 1.0 }).collect();
+    let sample = |(lesson, features): (&Lesson, Vec<Feature>)| {
+        let value = |Feature { key, value }| {
+            Some((columns.binary_search_by_key(&key, |column| column.key).ok()? as u32, value))
+        };
+        Sample { values: features.into_iter().filter_map(value).collect(), positive: lesson.answer, cost: lesson.cost }
+    };
+    let samples: Vec<Sample> = lessons.par_iter().zip(features).map(sample).collect();
+    let gate = Gate { layer: fit(&samples, &columns, 2, MOST_WEIGHTS, &mut random), lexicon, threshold: 0.0 };
+
+    let mut doubts: Vec<f32> =
+        plan.validation.iter().filter_map(|example| Some(gate.doubt(&example.bill.summary)?.1)).collect();
+    doubts.sort_by(|a, b| b.total_cmp(a));
+    let allowed = doubts.get((recipe.loses_at_most * doubts.len() as f64) as usize);
+    Gate { threshold: allowed.map_or(0.0, |doubt| doubt.max(0.0)), ..gate }
+}
+
+fn least_texts(plan: &Plan) -> usize {
+    plan.recipe.ngrams.min_texts.max(3)
+}
+
+fn lexicon(plan: &Plan) -> Lexicon {
+    let words_of = |text: &str| Lexicon::words(text).into_iter().collect::<HashSet<_>>();
+    let shares = |bills: &[Bill]| {
+        let mut shares: HashMap<String, f32> = HashMap::new();
+        bills
+            .iter()
+            .flat_map(|bill| words_of(&bill.summary))
+            .for_each(|word| *shares.entry(word).or_default() += 1.0 / bills.len() as f32);
+        shares
+    };
+    let (corpora, bills, usual) = (&plan.corpora.gate, distinct(plan), Usual::new(plan));
+    let elsewhere = [shares(&corpora.procedural), shares(&corpora.mixed)];
+    let mut uses: BTreeMap<String, Vec<&[usize]>> = BTreeMap::new();
+    for example in &bills {
+        words_of(&example.bill.summary)
+            .into_iter()
+            .for_each(|word| uses.entry(word).or_default().push(&example.subjects));
+    }
+    let words = uses.iter().filter(|(_, uses)| uses.len() >= least_texts(plan)).map(|(word, uses)| {
+        let share = uses.len() as f32 / bills.len() as f32;
+        let is_boilerplate =
+            elsewhere.iter().any(|shares| shares.get(word).is_some_and(|other| *other > BOILERPLATE_RATIO * share));
+        // A word of a few bills seems topical by chance, unless it is smoothed hard.
+        let topicality = if is_boilerplate { 0.0 } else { usual.divergence(uses.iter().copied(), 8.0) };
+        (word.as_str(), Word { commonness: (uses.len() as f32).ln(), topicality })
+    });
+    Lexicon::new(words.collect())
+}
+
+fn lessons(plan: &Plan, lexicon: &Lexicon, random: &mut impl Rng) -> Vec<Lesson> {
+    let (corpora, bills) = (&plan.corpora.gate, distinct(plan));
+    let topicality =
+        |text: &str| Lexicon::words(text).iter().map(|word| lexicon.look_up(word).topicality).fold(0.0, f32::max);
+    let mut lessons = Vec::new();
+    let mut add = |text: &str, answer, cost| lessons.push(Lesson { text: text.into(), answer, cost });
+
+    bills.iter().for_each(|example| add(&example.bill.summary, HAS_SUBJECT, 1.0));
+    corpora.procedural.iter().for_each(|bill| add(&bill.summary, PROCEDURAL, 1.0));
+    for bill in &corpora.mixed {
+        match topicality(&bill.summary) {
+            TOPICAL.. => add(&bill.summary, HAS_SUBJECT, 0.1),
+            ..NOT_TOPICAL => add(&bill.summary, PROCEDURAL, 0.1),
+            _ => {}
+        }
+    }
+    corpora.written_procedural.iter().for_each(|text| add(text, PROCEDURAL, 10.0));
+    corpora.written_other.iter().for_each(|text| add(text, NOT_A_BILL, 20.0));
+
+    for _ in 0..bills.len() / 20 {
+        let bill = &bills.choose(random).expect("there are bills").bill;
+        // A procedural text that quotes a bill has that bill's subject.
+        if let Some(text) = corpora.written_procedural.choose(random) {
+            add(&format!("{text}, que {}", bill.summary), HAS_SUBJECT, 0.5);
+        }
+        // People also type just a few words.
+        let words: Vec<&str> =
+            [&bill.summary, &bill.keywords].choose(random).expect("there are two").split_whitespace().collect();
+        let excerpt = words.iter().skip(random.random_range(0..=words.len())).take(random.random_range(1..=6));
+        let excerpt = excerpt.copied().collect::<Vec<_>>().join(" ");
+        if topicality(&excerpt) >= TOPICAL {
+            add(&excerpt, HAS_SUBJECT, 0.5);
+        }
+        add(&gibberish(random), NOT_A_BILL, 0.5);
+    }
+    lessons
+}
+
+/// Random keystrokes, or words that could be pronounced and mean nothing.
+fn gibberish(random: &mut impl Rng) -> String {
+    const STYLES: [[&str; 2]; 5] = [
+        ["qwertyuiopasdfghjklzxcvbnm"; 2],
+        ["asdfghjkl"; 2],
+        ["bcdfglmnprstvz", "aeiou"],
+        ["0123456789"; 2],
+        ["0123456789", "abcdefxyz"],
+    ];
+    let style = STYLES.choose(random).expect("there are styles");
+    let most_words = *[1, 3, 8, 30].choose(random).expect("there are sizes");
+    let words = (0..random.random_range(1..=most_words)).map(|_| {
+        let letters = 0..random.random_range(2..=9);
+        letters
+            .map(|place: usize| char::from(*style[place % 2].as_bytes().choose(random).expect("there are letters")))
+            .collect::<String>()
+    });
+    words.collect::<Vec<_>>().join(" ")
+}
