@@ -33,12 +33,13 @@ def export(bills: Path, *options: str) -> Path:
     return bills.with_name("work.json")
 
 
-def compare_training(folder: Path, *options: str, peer_bf16: bool = False) -> None:
+def compare_training(folder: Path, *options: str, like_for_like: bool = False) -> None:
     # As many bills as one length bucket of the trainer, so that the peer pads as little as it would in a real run.
     bills = sample(folder, 1600)
     ours = run(TEMARIO, "bench", "--device", "cpu", "--json", "--input", bills, *options)
-    theirs = peer("torch_peer.py", export(bills, *options), *["--bf16"] if peer_bf16 else [])
     details = json.loads(ours.output)
+    peer_bf16 = like_for_like and details["device"].endswith("bf16")
+    theirs = peer("torch_peer.py", export(bills, *options), *["--bf16"] if peer_bf16 else [])
     work = f"training {details['shape']}, {details['device']} / PyTorch {'bf16' if peer_bf16 else 'f32'}"
     report(work, "samples/s", ours.figure(TRAINING), theirs.figure(TRAINING), (ours, theirs))
 
@@ -50,10 +51,7 @@ def training(folder: Path) -> None:
 
 def like_precision(folder: Path) -> None:
     compare_training(folder, "--precision", "f32")
-    if ", bf16" in run(TEMARIO, "bench", "--device", "cpu", "--seconds", "0").output:
-        compare_training(folder, peer_bf16=True)
-    else:
-        print("Training in bf16: NOT MEASURED, as Temário does not use it on this CPU.")
+    compare_training(folder, like_for_like=True)
 
 
 def classifying(folder: Path) -> None:

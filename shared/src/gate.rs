@@ -28,7 +28,7 @@ pub struct Lexicon(pub SparseLayer);
 pub struct Word {
     /// The logarithm of the number of summaries that have it. Zero for an unknown word.
     pub commonness: f32,
-    /// How far those summaries' subjects are from the usual ones, in nats.
+    /// How surely it points to one subject, from 0 to 1.
     pub topicality: f32,
 }
 
@@ -79,9 +79,9 @@ impl Lexicon {
         let share_under =
             |limit: f32| known.iter().filter(|word| word.commonness < limit).count() as f32 / known.len().max(1) as f32;
         let measures = [
-            ("most topical", 2.0 * topicality(0)),
-            ("second most topical", 2.0 * topicality(1)),
-            ("fourth most topical", 2.0 * topicality(3)),
+            ("most topical", 6.0 * topicality(0)),
+            ("second most topical", 6.0 * topicality(1)),
+            ("fourth most topical", 6.0 * topicality(3)),
             ("unknown", 6.0 * share_under(0.1)),
             ("rare", 6.0 * share_under(3.0)),
             ("uncommon", 6.0 * share_under(5.0)),

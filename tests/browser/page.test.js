@@ -5,8 +5,8 @@ import { existsSync, readFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { gunzipSync, gzipSync } from "node:zlib";
 
-import { buildSite, classifyAll, hideRelaxedSimd, launch, temario, type } from "./support.js";
-import { TEXTS, answersLikeTheReference, engineOf, visit } from "./visit.js";
+import { buildSite, classifyAll, hideRelaxedSimd, launch, type } from "./support.js";
+import { TEXTS, answersLikeTheReference, commandsAnswer, engineOf, visit } from "./visit.js";
 
 const site = buildSite();
 const browser = await launch();
@@ -20,7 +20,7 @@ test("a visitor who types gets the command's subjects, from the CPU, within 12 M
   const { page, server } = await visit(t, browser, site);
   for (const text of TEXTS) {
     await answersLikeTheReference(page, text);
-    assert.deepEqual(await page.locator(".chosen .subject").allTextContents(), JSON.parse(temario("classify", text)).temas_estimados);
+    assert.deepEqual(await page.locator(".chosen .subject").allTextContents(), commandsAnswer(text).temas_estimados);
   }
   assert.match(await page.locator(".engine").innerText(), /Motor: CPU/);
   assert.equal(await page.evaluate(() => performance.getEntriesByName("classify", "measure").length), TEXTS.length);
@@ -49,6 +49,34 @@ test("type, year and keywords reach the model", async (t) => {
     await page.getByLabel(label, { exact: true }).fill(value);
   }
   await answersLikeTheReference(page, TEXTS[0], "--type", "RIC", "--year", "1988", "--keywords", "turismo, hotel, praia");
+});
+
+test("with no year given, the page says that it assumes this one", async (t) => {
+  const { page } = await visit(t, browser, site);
+  await type(page, TEXTS[0]);
+  const note = page.getByText(`Lida como uma proposição de ${new Date().getFullYear()}`);
+  await note.waitFor();
+  await page.locator("summary").click();
+  await page.getByLabel("Ano", { exact: true }).fill("1988");
+  await note.waitFor({ state: "detached" });
+});
+
+test("a text with no subject gets none, and the reason", async (t) => {
+  const { page } = await visit(t, browser, site);
+  for (const [text, reason] of [["Parecer da Relatora, pela rejeição.", /só de tramitação/], ["Oi, como vai a vida?", /não se parece com a ementa/]]) {
+    await page.locator("textarea").fill(text);
+    await page.locator(".silence", { hasText: reason }).getByText("Sem tema identificado").waitFor();
+    assert.equal(await page.locator(".subjects li").count(), 0);
+  }
+  await page.locator("textarea").fill("Requer audiência pública para debater a eficácia das vacinas.");
+  await page.locator(".chosen", { hasText: "Saúde" }).waitFor();
+  assert.equal(await page.locator(".silence").count(), 0);
+});
+
+test("the model's card gives its scores, its weak subjects and how the study's figures differ", async (t) => {
+  const { page } = await visit(t, browser, site, { suffix: "#/sobre" });
+  await page.locator(".weak").getByText("Direito Constitucional").waitFor();
+  assert.match(await page.locator("article").innerText(), /Acerto só com a ementa\s+\d\d,\d \/ \d\d,\d[^]*outras partições de uma coleção maior/);
 });
 
 test("an example fills the box, and clearing it clears the answer", async (t) => {

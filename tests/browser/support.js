@@ -90,7 +90,7 @@ function isExecutable(path) {
  */
 export async function type(page, text) {
   await page.locator("textarea[name=ementa]").fill(text);
-  await page.locator(".subjects[aria-busy=false] li").first().waitFor();
+  await page.locator(".subjects[aria-busy=false] li, .silence[aria-busy=false]").first().waitFor();
 }
 
 /**

@@ -29,6 +29,12 @@ export async function visit(test, browser, files, { suffix = "", initScript = ()
 
 export const engineOf = (page) => page.locator(".engine").getAttribute("data-engine");
 
+/** The command's answer, for this year unless `options` give one, as the page assumes. */
+export function commandsAnswer(text, ...options) {
+  const year = options.includes("--year") ? [] : ["--year", String(new Date().getFullYear())];
+  return JSON.parse(temario("classify", text, ...year, ...options));
+}
+
 /** Types `text`, and holds every probability the page gives against the f32 reference. Returns the largest gap. */
 export async function answersLikeTheReference(page, text, ...options) {
   await type(page, text);
@@ -37,7 +43,7 @@ export async function answersLikeTheReference(page, text, ...options) {
   const shown = await page.locator(".subjects li").evaluateAll((rows) =>
     rows.map((row) => [row.querySelector(".subject").textContent, Number(row.dataset.probability)]),
   );
-  const expected = JSON.parse(temario("classify", text, "--reference", ...options));
+  const expected = commandsAnswer(text, "--reference", ...options);
   assert.deepEqual(shown.map(([subject]) => subject).sort(), Object.keys(expected.probabilidades).sort());
   assert.ok(shown.every(([, probability], index) => index === 0 || probability <= shown[index - 1][1]), "ranked");
   const gap = Math.max(...shown.map(([subject, probability]) => Math.abs(probability - expected.probabilidades[subject])));

@@ -35,10 +35,15 @@ fn every_row_comes_back_in_order_and_as_it_was_written() {
     let odd = r#"{"z":1.10,"id":123456789012345678901234567890,"ementa":null,"a":{"b":[1, 2]}"#;
     let bills = invented_bills(1100, 1);
     scratch.write("in.jsonl", format!("{odd},\"temas_estimados\":[\"old\"]}}\n\n{}", lines(&bills)));
-    assert!(scratch.run("classify in.jsonl --output out.jsonl").stderr.contains("1 of 1101 rows have no summary"));
+    assert!(
+        scratch
+            .run("classify in.jsonl --output out.jsonl")
+            .stderr
+            .contains("1 of 1101 rows got no subject: there is no summary")
+    );
     let output = String::from_utf8(scratch.read("out.jsonl")).unwrap();
     let (first, rest) = output.split_once('\n').unwrap();
-    assert_eq!(first, format!(r#"{odd},"temas_estimados":[],"probabilidades":{{}}}}"#));
+    assert_eq!(first, format!(r#"{odd},"temas_estimados":[],"probabilidades":{{}},"sem_tema":"no-text"}}"#));
     assert_eq!(rest.lines().count(), bills.len());
     for (line, bill) in rest.lines().zip(bills) {
         assert!(line.starts_with(bill.to_string().trim_end_matches('}')));
@@ -67,8 +72,11 @@ fn the_model_reads_type_year_and_keywords_but_never_subjects() {
         json!({"ementa": VACCINES, "dataApresentacao": "04/05/1999"}),
         json!({"ementa": VACCINES, "siglaTipo": "RIC"}),
         json!({"ementa": VACCINES, "keywords": "idoso, asilo"}),
+        json!({"ementa": VACCINES, "siglaTipo": " ric. "}),
     ]);
-    assert!(answers[0] == answers[1] && answers[2] == answers[3] && answers[2] == answers[4]);
+    assert!(
+        answers[0] == answers[1] && answers[2] == answers[3] && answers[2] == answers[4] && answers[5] == answers[7]
+    );
     assert!([2, 5, 6].iter().all(|&index| answers[index] != answers[0]));
 }
 

@@ -16,8 +16,8 @@ fn open(name: &str) -> Encoder {
 /// The checkpoint's rows that `text` is read as.
 fn rows(encoder: &Encoder, text: &str) -> Vec<usize> {
     let tokenizer = tokenizers::from_json(&encoder.vocabulary.to_json()).unwrap();
-    let rows = encoder.vocabulary.checkpoint_rows();
-    token_ids(&tokenizer, text).unwrap().into_iter().map(|id| rows[id as usize]).collect()
+    let rows = encoder.vocabulary.sources();
+    token_ids(&tokenizer, text).unwrap().into_iter().flat_map(|id| rows[id as usize].to_vec()).collect()
 }
 
 #[test]
@@ -35,12 +35,26 @@ fn a_trimmed_vocabulary_keeps_used_words_and_still_spells_the_rest() {
         let mut encoder = open(name);
         let (vacina, unknown) = (rows(&encoder, "vacina"), rows(&encoder, "東").pop().unwrap());
         encoder.vocabulary.fold(&[]).unwrap();
-        let size = encoder.vocabulary.checkpoint_rows().len() - 14;
+        let size = encoder.vocabulary.sources().len() - 14;
         encoder.vocabulary.trim(size, &["VACINA"], fold).unwrap();
-        assert_eq!((encoder.vocabulary.checkpoint_rows().len(), rows(&encoder, "vacina")), (size, vacina));
+        assert_eq!((encoder.vocabulary.sources().len(), rows(&encoder, "vacina")), (size, vacina));
         let spelled = rows(&encoder, "ponte xyzw9");
         assert!(spelled.len() >= 10 && !spelled.contains(&unknown), "{name}: {spelled:?}");
         assert!(encoder.vocabulary.trim(10, &[], fold).unwrap_err().to_string().contains("too small"));
+    }
+}
+
+#[test]
+fn a_word_of_enough_texts_becomes_one_token_that_starts_from_its_pieces() {
+    for name in ["tiny-bert", "tiny-xlm-roberta"] {
+        let mut encoder = open(name);
+        let pieces = rows(&encoder, "merenda");
+        let texts: Vec<String> =
+            (0..12).map(|n| format!("lei {n} merenda, {}", if n < 9 { "fulano" } else { "" })).collect();
+        encoder.vocabulary.add_words(100, &texts.iter().map(String::as_str).collect::<Vec<_>>(), fold).unwrap();
+        let tokenizer = tokenizers::from_json(&encoder.vocabulary.to_json()).unwrap();
+        let [common, rare] = ["merenda", "fulano"].map(|word| token_ids(&tokenizer, word).unwrap().len());
+        assert!(common == 1 && rare > 1 && pieces.len() > 1 && rows(&encoder, "merenda") == pieces, "{name}");
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use temario::device::{Compute, DeviceChoice};
 use temario::training::Task;
 
+use crate::objectives::objective_matches_pytorch;
 use crate::references::trains_like_pytorch;
 use crate::support::{Scratch, invented_bills, lines, probability_gap};
 
@@ -16,9 +17,16 @@ fn a_step_on_the_gpu_matches_pytorch() {
     trains_like_pytorch(Task::MultiLabel, &GPU);
 }
 
+#[test]
+fn the_other_objectives_match_pytorch_on_the_gpu() {
+    for case in ["masked-lm", "uda-multi-label-linear", "distillation-multi-label"] {
+        objective_matches_pytorch(case, &GPU);
+    }
+}
+
 /// The loss that the first epoch's line reports.
 fn loss(log: &str) -> f64 {
-    let line = log.lines().find(|line| line.starts_with("Epoch 1")).unwrap();
+    let line = log.lines().find(|line| line.starts_with("Fine-tuning, epoch 1")).unwrap();
     line.split([' ', ',']).find_map(|word| word.parse().ok()).unwrap()
 }
 
@@ -51,7 +59,8 @@ fn a_short_run_and_its_answers_agree_on_the_gpu_and_the_cpu() {
 mod release_check {
     use temario::device::Precision;
     use temario::encoder::Encoder;
-    use temario::training::{Batch, Learner, TrainingRecipe};
+    use temario::training::objectives::Batch;
+    use temario::training::{Learner, TrainingRecipe};
     use temario_shared::classifier::largest_difference;
     use temario_shared::network::Pooling;
 
@@ -66,15 +75,15 @@ mod release_check {
         // Under a maximum, rounding can hand a whole gradient to another token.
         let config = encoder.network(None, 128, Pooling::First, 3).unwrap();
         let start = weights(&encoder, &config, |head| (0..head.size()).map(|i| 0.03 * (i as f32).sin()).collect());
-        let batch = Batch {
+        let batch: Batch = Batch {
             sequences: (0..8)
                 .map(|text| (0..12 + text).map(|token| 5 + (text * 31 + token * 7) % 100).collect())
                 .collect(),
-            subjects: (0..8).map(|text| vec![text % 3]).collect(),
+            targets: (0..8).map(|text| vec![text % 3]).collect(),
         };
         let [cpu, gpu] = [Compute::cpu(), GPU.clone().with_precision(Precision::F16).unwrap()].map(|compute| {
             let mut learner = Learner::new(&config, start.clone(), &TrainingRecipe::default(), &compute);
-            learner.step(3e-3, |model| batch.loss(model, Task::MultiLabel));
+            learner.step(3e-3, |model| batch.loss(model, Task::MultiLabel, None));
             learner.state().unwrap().first_moments
         });
         for (parameter, (cpu, gpu)) in config.parameters().iter().zip(cpu.iter().zip(gpu)) {

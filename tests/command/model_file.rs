@@ -17,10 +17,10 @@ fn the_shipped_model_is_small_and_comes_from_the_committed_recipe() {
     let model = Model::from_bytes(&bytes).unwrap();
     assert!(bytes.len() <= 10_000_000 && Model::from_bytes(&model.to_bytes()).unwrap() == model);
     let card = model.header.card;
-    let recipe = temario::training::Recipe::read(&repository("recipes/camara.toml")).unwrap();
-    assert_eq!(card.recipe, toml::to_string(&recipe).unwrap());
+    let recipe = temario::training::Recipe::read(Some(&repository("recipes/camara.toml")), &[]).unwrap();
+    assert_eq!(card.recipe.parse::<toml::Table>().unwrap(), toml::Table::try_from(&recipe).unwrap());
     let scores = card.validation_scores;
-    assert!(scores["mixed fields, before quantizing: weighted F1"] - scores["mixed fields: weighted F1"] <= 0.003);
+    assert!(scores["encoder alone, before quantizing: weighted F1"] - scores["encoder alone: weighted F1"] <= 0.003);
 }
 
 #[test]
@@ -57,11 +57,13 @@ fn no_changed_byte_goes_unnoticed() {
 
 #[test]
 fn a_header_that_lies_is_refused_despite_a_good_checksum() {
-    let lies: [fn(&mut Model); 5] = [
+    let lies: [fn(&mut Model); 7] = [
         |model| model.header.network.heads = 0,
         |model| model.header.network.vocabulary = 1 << 20,
         |model| model.header.network.layers -= 1,
         |model| model.header.subjects.clear(),
+        |model| model.header.calibration.biases.clear(),
+        |model| model.gate.layer = model.ngrams.clone(),
         |model| model.header.reading.max_tokens = 9999,
     ];
     for lie in lies {

@@ -1,12 +1,20 @@
 //! Tests on the Chamber's bills and on downloaded encoders. `./dev test` runs them where the data is.
 
+use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 
+use serde_json::{Value, json};
+
 use crate::references::matches_transformers;
-use crate::support::{Run, Scratch, probability_gap, succeeds};
+use crate::support::{Run, Scratch, lines, probability_gap, succeeds};
 
 fn data(name: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("TEMARIO_DATA").expect("TEMARIO_DATA names the data folder")).join(name)
+}
+
+fn unlabelled_lines() -> impl Iterator<Item = String> {
+    let file = std::fs::File::open(data("camara/unlabelled.jsonl.gz")).unwrap();
+    BufReader::new(flate2::read::MultiGzDecoder::new(file)).lines().map(Result::unwrap)
 }
 
 fn run(arguments: &str, file: &str) -> Run {
@@ -32,19 +40,56 @@ fn multilingual_bert_matches_transformers() {
     matches_transformers("mbert");
 }
 
-#[test]
-#[ignore = "needs the real data"]
-fn the_shipped_model_reaches_its_floor_on_unseen_test_bills() {
-    let mut command = Scratch::new().command("evaluate --json --years 1991-2022 --reads type-year");
+/// The shipped model on the test bills of some years, over the 30 subjects that have enough.
+fn test_scores(years: &str, reads: &str) -> Value {
+    let mut command = Scratch::new().command(&format!("evaluate --json --years {years} --reads {reads}"));
     command.args(["--ignore", "Ciências Exatas e da Terra", "--ignore", "Ciências Sociais e Humanas"]);
     let run = succeeds(command.current_dir(data("camara")).arg("test.jsonl.gz"));
-    let scores = run.json();
-    assert_eq!(scores["subjects"].as_array().unwrap().len(), 30);
-    assert!(
-        scores["f1_weighted"].as_f64().unwrap() >= 0.74 && scores["f1_macro"].as_f64().unwrap() >= 0.66,
-        "{scores}"
+    assert!(run.json()["seen_in_training"] == 0 && !run.stderr.contains("overlaps"));
+    run.json()
+}
+
+#[test]
+#[ignore = "needs the real data"]
+fn the_shipped_model_reaches_its_floors_on_unseen_test_bills() {
+    for (reads, weighted, even) in [("summary", 0.78, 0.728), ("type-year", 0.79, 0.74), ("all", 0.82, 0.775)] {
+        let scores = test_scores("1991-2022", reads);
+        let figure = |name: &str| scores[name].as_f64().unwrap();
+        assert_eq!(scores["subjects"].as_array().unwrap().len(), 30);
+        assert!(figure("f1_weighted") >= weighted && figure("f1_macro") >= even, "{reads}: {scores}");
+        assert!(figure("calibration_error") <= 0.03 && figure("without_subject") <= 0.02, "{reads}: {scores}");
+    }
+}
+
+#[test]
+#[ignore = "needs the real data"]
+fn the_shipped_model_beats_scikit_learn_on_recent_and_old_bills() {
+    // The weighted F1 of a linear SVM on TF-IDF.
+    for (years, floors) in [("2023-", [0.7113, 0.7331, 0.7656]), ("-1990", [0.8301, 0.8308, 0.8634])] {
+        for (reads, floor) in ["summary", "type-year", "all"].into_iter().zip(floors) {
+            let found = test_scores(years, reads)["f1_weighted"].as_f64().unwrap();
+            assert!(found > floor, "{years}, {reads}: {found}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the real data"]
+fn opinions_of_types_that_the_gate_never_saw_get_no_subject() {
+    let (scratch, bills) =
+        (Scratch::new(), unlabelled_lines().map(|line| serde_json::from_str::<Value>(&line).unwrap()));
+    let opinions = bills.filter(|bill| bill["siglaTipo"] == "PRL" || bill["siglaTipo"] == "PAR");
+    scratch.write(
+        "in.jsonl",
+        lines(&opinions.map(|bill| json!({"kind": bill["siglaTipo"], "ementa": bill["ementa"]})).collect::<Vec<_>>()),
     );
-    assert!(scores["seen_in_training"] == 0 && !run.stderr.contains("overlaps"));
+    let rows = scratch.run("classify in.jsonl").rows();
+    for kind in ["PRL", "PAR"] {
+        let silent: Vec<bool> =
+            rows.iter().filter(|row| row["kind"] == kind).map(|row| row["temas_estimados"] == json!([])).collect();
+        let share = silent.iter().filter(|is_silent| **is_silent).count() as f64 / silent.len() as f64;
+        assert!(silent.len() > 5000 && share >= 0.9, "{kind}: {share}");
+    }
 }
 
 #[test]
@@ -76,15 +121,34 @@ mod release_check {
         stays_near_the_reference("camara/test.jsonl.gz");
     }
 
+    #[test]
+    #[ignore = "needs the real data, and minutes"]
+    fn every_recipe_of_the_study_takes_steps_with_multilingual_bert() {
+        let recipes =
+            std::fs::read_dir(crate::support::repository("recipes/paper")).unwrap().map(|entry| entry.unwrap().path());
+        let recipes: Vec<_> = recipes.filter(|path| !path.ends_with("base.toml")).collect();
+        assert_eq!(recipes.len(), 8);
+        for recipe in recipes {
+            let scratch = Scratch::new();
+            let mut train = scratch
+                .command("train --encoder google-bert/bert-base-multilingual-cased --max-steps 2 --output model");
+            train
+                .args(["--set", "training.validation_share=0.0002", "--recipe"])
+                .arg(&recipe)
+                .arg(data("camara/train.jsonl.gz"));
+            let subjects = if recipe.to_str().unwrap().contains("30-subjects") { "30 subjects" } else { "32 subjects" };
+            assert!(succeeds(&mut train).stderr.contains(subjects));
+        }
+    }
+
     /// Streams `rows` of the unlabelled bills through `classify`. Returns its peak memory in kB.
     #[cfg(target_os = "linux")]
     fn peak_memory(rows: usize) -> usize {
-        use std::io::{BufRead, BufReader, Write};
+        use std::io::Write;
         use std::process::Stdio;
 
-        let bills = flate2::read::MultiGzDecoder::new(std::fs::File::open(data("camara/unlabelled.jsonl.gz")).unwrap());
         // The same 50,000 over and over, so that ten times the rows is ten times the work.
-        let bills: Vec<String> = BufReader::new(bills).lines().step_by(5).take(50_000).map(Result::unwrap).collect();
+        let bills: Vec<String> = unlabelled_lines().step_by(5).take(50_000).collect();
         let (scratch, started) = (Scratch::new(), std::time::Instant::now());
         let mut child = scratch.command("classify -").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut input = child.stdin.take().unwrap();

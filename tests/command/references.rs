@@ -8,17 +8,18 @@ use serde_json::Value;
 use temario::device::Compute;
 use temario::encoder::Encoder;
 use temario::metrics::{Outcome, score};
-use temario::training::{Batch, Learner, Task, Trainable, download};
-use temario_shared::bill::Bill;
+use temario::training::objectives::Batch;
+use temario::training::{Learner, Task, Trainable, download};
+use temario_shared::bill::{Bill, Fields};
 use temario_shared::classifier::largest_difference;
 use temario_shared::network::{Config, Ops, Packed, Padded, Parameter, Pooling, matrix};
-use temario_shared::reader::{Fields, Reader, Reading};
+use temario_shared::reader::{Reader, Reading};
 
 use crate::support::{parse, reference, reference_json};
 
 pub fn weights(encoder: &Encoder, config: &Config, head: impl Fn(&Parameter) -> Vec<f32>) -> Vec<Vec<f32>> {
     let weight = |parameter: &Parameter| {
-        if parameter.name.starts_with("classifier.") { head(parameter) } else { encoder.weight(parameter).unwrap() }
+        if parameter.is_classifier() { head(parameter) } else { encoder.weight(parameter).unwrap() }
     };
     config.parameters().iter().map(weight).collect()
 }
@@ -27,8 +28,11 @@ pub fn weights(encoder: &Encoder, config: &Config, head: impl Fn(&Parameter) -> 
 pub fn matches_transformers(short_name: &str) {
     let expected = reference_json(&format!("{short_name}.json"));
     let name = expected["encoder"].as_str().unwrap();
-    let encoder =
-        Encoder::open(if name.contains('/') { name.into() } else { reference(name) }.to_str().unwrap()).unwrap();
+    encodes_like(if name.contains('/') { name.into() } else { reference(name) }.to_str().unwrap(), &expected);
+}
+
+pub fn encodes_like(name: &str, expected: &Value) {
+    let encoder = Encoder::open(name).unwrap();
     let vocabulary = &encoder.vocabulary;
     let reading = Reading {
         fold: false,
@@ -61,7 +65,7 @@ pub fn matches_transformers(short_name: &str) {
             }
         }
     }
-    println!("{short_name}: hidden states within {largest:e}");
+    println!("{name}: hidden states within {largest:e}");
     assert!(largest > 0.0 && largest < 1e-4, "{largest}");
 }
 
@@ -75,32 +79,37 @@ fn an_xlm_roberta_with_a_self_padding_tokenizer_matches_transformers() {
     matches_transformers("tiny-xlm-roberta");
 }
 
+/// Reads a parameter's values of some kind, such as its gradient, from a reference file.
+pub fn stored_tensors(file: &str) -> impl Fn(&str, &Parameter) -> Vec<f32> + use<> {
+    let bytes = fs::read(reference(file)).unwrap();
+    move |kind, parameter| {
+        let tensors = SafeTensors::deserialize(&bytes).unwrap();
+        let parts = if parameter.name.contains("qkv") { &["query", "key", "value"][..] } else { &[""] };
+        let part = |part| tensors.tensor(&format!("{kind}.{}", parameter.name.replace("qkv", part))).unwrap().data();
+        let values = parts.iter().flat_map(|name| bytemuck::pod_collect_to_vec::<u8, f32>(part(name)));
+        values.take(parameter.size()).collect()
+    }
+}
+
 /// One step's loss and gradients, then three AdamW steps with clipping and weight decay.
 pub fn trains_like_pytorch(task: Task, compute: &Compute) {
     let (name, pooling) =
         if task == Task::MultiLabel { ("multi-label", Pooling::MeanMax) } else { ("single-label", Pooling::First) };
     let expected = reference_json(&format!("training-{name}.json"));
-    let bytes = fs::read(reference(&format!("training-{name}.safetensors"))).unwrap();
-    let tensors = SafeTensors::deserialize(&bytes).unwrap();
-    let tensor = |kind: &str, parameter: &Parameter| -> Vec<f32> {
-        let parts = if parameter.name.contains("qkv") { &["query", "key", "value"][..] } else { &[""] };
-        let part = |part| tensors.tensor(&format!("{kind}.{}", parameter.name.replace("qkv", part))).unwrap().data();
-        let values = parts.iter().flat_map(|name| bytemuck::pod_collect_to_vec::<u8, f32>(part(name)));
-        values.take(parameter.size()).collect()
-    };
+    let tensor = stored_tensors(&format!("training-{name}.safetensors"));
     let encoder = Encoder::open(reference("tiny-bert").to_str().unwrap()).unwrap();
     let config = encoder.network(None, 128, pooling, 3).unwrap();
     let start = weights(&encoder, &config, |head| tensor("start", head));
     let mut learner = Learner::new(&config, start, &parse(&expected["recipe"]), compute);
-    let batch = Batch { sequences: parse(&expected["sequences"]), subjects: parse(&expected["subjects"]) };
+    let batch: Batch = Batch { sequences: parse(&expected["sequences"]), targets: parse(&expected["subjects"]) };
 
-    let (_, gradients) = learner.gradients(|model| batch.loss(model, task));
+    let (_, gradients) = learner.gradients(|model| batch.loss(model, task, None));
     for (parameter, gradient) in config.parameters().iter().zip(gradients) {
         let difference = largest_difference(&download(&gradient).unwrap(), &tensor("gradient", parameter));
         assert!(difference < 1e-5, "the gradient of {} is off by {difference}", parameter.name);
     }
     let rate = expected["recipe"]["learning_rate"].as_f64().unwrap();
-    let losses = (0..3).map(|_| learner.step(rate, |model| batch.loss(model, task)));
+    let losses = (0..3).map(|_| learner.step(rate, |model| batch.loss(model, task, None)));
     let losses = download(&Tensor::cat(losses.collect(), 0)).unwrap();
     assert!(largest_difference(&losses, &parse::<Vec<f32>>(&expected["losses"])) < 1e-5, "{losses:?}");
     // A key's bias has no effect, so its gradient is rounding noise, which Adam blows up to full steps.

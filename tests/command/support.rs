@@ -59,6 +59,11 @@ impl Scratch {
         scratch
     }
 
+    /// Writes `name`, a recipe that extends `tiny.toml` with these settings.
+    pub fn recipe(&self, name: &str, settings: &str) {
+        self.write(name, format!("extends = \"tiny.toml\"\n{settings}"));
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }

@@ -68,10 +68,22 @@ fn start_and_await_checkpoint(scratch: &Scratch, arguments: &str) -> Child {
 #[test]
 fn a_killed_or_interrupted_run_resumes_to_the_same_bytes() {
     let scratch = Scratch::for_training(200);
-    let train = format!("{TRAIN} --epochs 40 --output model");
+    scratch.write("more.jsonl", lines(&invented_bills(200, 2)));
+    scratch.recipe("all.toml", "training.dropout = 0.1\nadaptation = {}\nuda = {}\ndistillation.epochs = 20\n");
+    let train =
+        "train bills.jsonl --unlabelled more.jsonl --recipe all.toml --device cpu --epochs 2 --output model".to_owned();
     scratch.run(&train.replace("model", "unbroken"));
 
-    for pause in [0, 70, 150] {
+    // Killed again and again, until it is in its last and longest stage.
+    let finished_stages = || {
+        std::fs::read_dir(scratch.path("model.stages"))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(|entry| entry.path().extension().unwrap() == "stage")
+            .count()
+    };
+    for pause in [0, 70, 150].into_iter().cycle().take_while(|_| finished_stages() < 4) {
         let mut child = start_and_await_checkpoint(&scratch, &train);
         std::thread::sleep(Duration::from_millis(pause));
         child.kill().unwrap();
@@ -89,7 +101,7 @@ fn a_killed_or_interrupted_run_resumes_to_the_same_bytes() {
     scratch.fails(&format!("{train} --seed 5"), "other data, another recipe");
 
     assert!(scratch.run(&train).stderr.contains("Resuming after step"));
-    assert!(scratch.read("model") == scratch.read("unbroken"));
+    assert!(scratch.read("model") == scratch.read("unbroken") && !scratch.path("model.stages").exists());
 }
 
 #[test]
@@ -108,12 +120,18 @@ fn mistakes_are_named_before_any_training() {
     scratch.write("unlabelled.csv", "id,ementa\n1,Cria escola\n");
     scratch.write("one.csv", "ementa,temas\nCria escola,Educação\nCria aluno,Educação\n");
     scratch.write("typo.toml", "[training]\nepoch = 2\n");
+    scratch.write("loop.toml", "extends = \"loop.toml\"");
     let cases = [
         ("empty.jsonl --output model", "empty.jsonl: the input is empty"),
         ("unlabelled.csv --output model", "missing column `temas`; the columns found are: id, ementa"),
         ("one.csv --output model", "at least two subjects"),
         ("bills.jsonl --output bills.jsonl", "is also an input"),
         ("bills.jsonl --output model --recipe typo.toml", "unknown field `epoch`"),
+        ("bills.jsonl --output model --set uda.epoch=2", "unknown field `epoch`"),
+        ("bills.jsonl --output model --set uda.ratio=2", "UDA has no unlabelled texts"),
+        ("bills.jsonl --output model --set training.balance=up", "unknown variant `up`"),
+        ("bills.jsonl --output model --recipe loop.toml", "extends itself"),
+        ("bills.jsonl --output model --export-encoder .", "holds other files"),
         ("bills.jsonl --output model --epochs 0", "epochs must be at least 1"),
         ("bills.jsonl --output model --recipe tiny.toml --layers 3", "the encoder has 2"),
         ("bills.jsonl --output model --encoder ./nowhere", "neither a folder nor a Hugging Face name"),

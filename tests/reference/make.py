@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from objectives import write_objectives
 from safetensors.torch import save_file
 from sklearn import metrics
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
@@ -225,5 +226,6 @@ if __name__ == "__main__":
     tiny_xlm_roberta()
     training(bert, bert_encode, "multi-label")
     training(bert, bert_encode, "single-label")
+    write_objectives(bert)
     scores()
     real_checkpoints()

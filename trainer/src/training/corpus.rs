@@ -29,6 +29,7 @@ pub struct GateTexts {
     pub mixed: Vec<Bill>,
     pub written_procedural: Vec<String>,
     pub written_other: Vec<String>,
+    pub written_with_subject: Vec<String>,
 }
 
 /// The bills of one run.
@@ -70,6 +71,7 @@ impl Sources<'_> {
                 mixed: choose(&gate.mixed)?,
                 written_procedural: self.lines(gate.written_procedural.as_deref())?,
                 written_other: self.lines(gate.written_other.as_deref())?,
+                written_with_subject: self.lines(gate.written_with_subject.as_deref())?,
             };
         }
         Ok(corpora)

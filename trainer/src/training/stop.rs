@@ -15,6 +15,7 @@ impl Stop {
         HANDLER.call_once(|| {
             let handler = || {
                 if !CAN_SAVE.swap(false, Ordering::Relaxed) {
+                    eprintln!("Stopped. Run the same command to resume.");
                     std::process::exit(130);
                 }
             };

@@ -13,6 +13,7 @@ use anyhow::Result;
 use burn::tensor::Tensor;
 
 use super::Trainable;
+pub use augment::augmenter;
 pub use batch::{Batch, bucketed};
 pub use distillation::{Distillation, Taught};
 pub use fine_tuning::FineTuning;

@@ -160,13 +160,21 @@ pub struct GateRecipe {
     /// Files of one text a line.
     pub written_procedural: Option<PathBuf>,
     pub written_other: Option<PathBuf>,
+    pub written_with_subject: Option<PathBuf>,
     /// The share of the validation bills that it may leave without a subject.
     pub loses_at_most: f64,
 }
 
 impl Default for GateRecipe {
     fn default() -> Self {
-        Self { procedural: None, mixed: None, written_procedural: None, written_other: None, loses_at_most: 0.005 }
+        Self {
+            procedural: None,
+            mixed: None,
+            written_procedural: None,
+            written_other: None,
+            written_with_subject: None,
+            loses_at_most: 0.005,
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use temario_shared::bill::Bill;
 use temario_shared::gate::{Gate, Lexicon, Word};
 use temario_shared::ngrams::Feature;
 
-use super::ngrams::{Usual, distinct};
+use super::ngrams::distinct;
 use super::svm::{Column, Sample, fit};
 use crate::training::job::Plan;
 use crate::training::random;
@@ -18,8 +18,8 @@ const MOST_WEIGHTS: usize = 60_000;
 /// A word this many times commoner in procedural or mixed texts than in bills is their boilerplate.
 const BOILERPLATE_RATIO: f32 = 3.0;
 /// A mixed text has a subject if one of its words is this topical, and none if no word reaches the second.
-const TOPICAL: f32 = 1.3;
-const NOT_TOPICAL: f32 = 0.6;
+const TOPICAL: f32 = 0.5;
+const NOT_TOPICAL: f32 = 0.3;
 
 const HAS_SUBJECT: &[usize] = &[];
 const PROCEDURAL: &[usize] = &[0];
@@ -75,7 +75,9 @@ fn lexicon(plan: &Plan) -> Lexicon {
             .for_each(|word| *shares.entry(word).or_default() += 1.0 / bills.len() as f32);
         shares
     };
-    let (corpora, bills, usual) = (&plan.corpora.gate, distinct(plan), Usual::new(plan));
+    let (corpora, bills) = (&plan.corpora.gate, distinct(plan));
+    let base_rates: Vec<f32> =
+        plan.subject_counts().iter().map(|&count| count as f32 / plan.training.len() as f32).collect();
     let elsewhere = [shares(&corpora.procedural), shares(&corpora.mixed)];
     let mut uses: BTreeMap<String, Vec<&[usize]>> = BTreeMap::new();
     for example in &bills {
@@ -87,11 +89,19 @@ fn lexicon(plan: &Plan) -> Lexicon {
         let share = uses.len() as f32 / bills.len() as f32;
         let is_boilerplate =
             elsewhere.iter().any(|shares| shares.get(word).is_some_and(|other| *other > BOILERPLATE_RATIO * share));
-        // A word of a few bills seems topical by chance, unless it is smoothed hard.
-        let topicality = if is_boilerplate { 0.0 } else { usual.divergence(uses.iter().copied(), 8.0) };
+        let topicality = if is_boilerplate { 0.0 } else { topicality(uses, &base_rates) };
         (word.as_str(), Word { commonness: (uses.len() as f32).ln(), topicality })
     });
     Lexicon::new(words.collect())
+}
+
+/// The most by which a word raises any subject's share of the bills that `uses` gives the subjects of.
+fn topicality(uses: &[&[usize]], base_rates: &[f32]) -> f32 {
+    /// Without these made-up usual bills, a rare word would seem topical by chance.
+    const SMOOTHING: f32 = 6.0;
+    let mut excess: Vec<f32> = base_rates.iter().map(|rate| -rate * uses.len() as f32).collect();
+    uses.iter().copied().flatten().for_each(|&subject| excess[subject] += 1.0);
+    excess.into_iter().fold(0.0, f32::max) / (uses.len() as f32 + SMOOTHING)
 }
 
 fn lessons(plan: &Plan, lexicon: &Lexicon, random: &mut impl Rng) -> Vec<Lesson> {
@@ -112,22 +122,28 @@ fn lessons(plan: &Plan, lexicon: &Lexicon, random: &mut impl Rng) -> Vec<Lesson>
     }
     corpora.written_procedural.iter().for_each(|text| add(text, PROCEDURAL, 10.0));
     corpora.written_other.iter().for_each(|text| add(text, NOT_A_BILL, 20.0));
+    corpora.written_with_subject.iter().for_each(|text| add(text, HAS_SUBJECT, 20.0));
 
-    for _ in 0..bills.len() / 20 {
+    for _ in 0..bills.len() / 10 {
         let bill = &bills.choose(random).expect("there are bills").bill;
         // A procedural text that quotes a bill has that bill's subject.
-        if let Some(text) = corpora.written_procedural.choose(random) {
-            add(&format!("{text}, que {}", bill.summary), HAS_SUBJECT, 0.5);
-        }
+        let frame = corpora.written_procedural.choose(random).map_or("", String::as_str);
+        add(&format!("{frame}, que {}", bill.summary), HAS_SUBJECT, 0.5);
         // People also type just a few words.
         let words: Vec<&str> =
             [&bill.summary, &bill.keywords].choose(random).expect("there are two").split_whitespace().collect();
         let excerpt = words.iter().skip(random.random_range(0..=words.len())).take(random.random_range(1..=6));
         let excerpt = excerpt.copied().collect::<Vec<_>>().join(" ");
         if topicality(&excerpt) >= TOPICAL {
-            add(&excerpt, HAS_SUBJECT, 0.5);
+            add(&excerpt, HAS_SUBJECT, 1.0);
+            add(&format!("{frame} sobre {excerpt}"), HAS_SUBJECT, 1.0);
         }
-        add(&gibberish(random), NOT_A_BILL, 0.5);
+        // Or a bill's verb and its matter, which may be a rare word.
+        let phrases: Vec<&str> = bill.keywords.split([',', '.']).filter(|phrase| phrase.len() > 3).collect();
+        if let (Some(verb), Some(phrase)) = (bill.summary.split_whitespace().next(), phrases.choose(random)) {
+            add(&format!("{verb} {phrase}"), HAS_SUBJECT, 0.1);
+        }
+        add(&gibberish(random), NOT_A_BILL, 0.3);
     }
     lessons
 }

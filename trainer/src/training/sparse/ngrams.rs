@@ -40,7 +40,11 @@ pub fn train_ngrams(plan: &Plan) -> SparseLayer {
 /// The features of enough different summaries, commonest first. One is scaled up, and so held back
 /// less, the rarer it is and the more its bills' subjects differ from the usual.
 fn columns(plan: &Plan) -> Vec<Column> {
-    let (distinct, usual) = (distinct(plan), Usual::new(plan));
+    /// A feature starts out as if it had this many bills of the usual subjects.
+    const SMOOTHING: f32 = 2.0;
+    let (distinct, counts) = (distinct(plan), plan.subject_counts());
+    let usual: Vec<f32> =
+        counts.iter().map(|&count| (count as f32 + 0.5) / counts.iter().sum::<usize>() as f32).collect();
     let mut uses: Vec<(u32, u32)> = (distinct.par_iter().enumerate())
         .flat_map_iter(|(index, example)| {
             features(&plan.reading.view(&example.bill)).into_iter().map(move |feature| (feature.key, index as u32))
@@ -49,9 +53,12 @@ fn columns(plan: &Plan) -> Vec<Column> {
     uses.par_sort_unstable();
 
     let column = |uses: &[(u32, u32)]| {
-        let divergence = usual.divergence(uses.iter().map(|&(_, bill)| &distinct[bill as usize].subjects[..]), 2.0);
+        let mut own: Vec<f32> = usual.iter().map(|share| SMOOTHING * share).collect();
+        uses.iter().flat_map(|&(_, bill)| &distinct[bill as usize].subjects).for_each(|&subject| own[subject] += 1.0);
+        let total: f32 = own.iter().sum();
+        let divergence: f32 = own.iter().zip(&usual).map(|(own, usual)| own / total * (own / total / usual).ln()).sum();
         let rarity = (distinct.len() as f32 / uses.len() as f32).ln() + 1.0;
-        Column { key: uses[0].0, scale: 0.55 * rarity.powf(0.4) * (divergence + 0.1).powf(0.6) }
+        Column { key: uses[0].0, scale: 0.55 * rarity.powf(0.4) * (divergence.max(0.0) + 0.1).powf(0.6) }
     };
     let mut groups: Vec<_> =
         uses.chunk_by(|a, b| a.0 == b.0).filter(|uses| uses.len() >= plan.recipe.ngrams.min_texts).collect();
@@ -63,22 +70,4 @@ fn columns(plan: &Plan) -> Vec<Column> {
 pub fn distinct(plan: &Plan) -> Vec<&Example> {
     let mut seen = HashSet::new();
     plan.training.iter().filter(|example| seen.insert(wording(&example.bill.summary))).collect()
-}
-
-/// Each subject's share of the training labels.
-pub struct Usual(Vec<f32>);
-
-impl Usual {
-    pub fn new(plan: &Plan) -> Self {
-        let counts = plan.subject_counts();
-        Self(counts.iter().map(|&count| (count as f32 + 0.5) / counts.iter().sum::<usize>() as f32).collect())
-    }
-
-    /// The KL divergence of some bills' subjects from the usual, after adding `smoothing` usual bills to them.
-    pub fn divergence<'a>(&self, bills: impl Iterator<Item = &'a [usize]>, smoothing: f32) -> f32 {
-        let mut own: Vec<f32> = self.0.iter().map(|share| smoothing * share).collect();
-        bills.flatten().for_each(|&subject| own[subject] += 1.0);
-        let total: f32 = own.iter().sum();
-        own.iter().zip(&self.0).map(|(own, usual)| own / total * (own / total / usual).ln()).sum::<f32>().max(0.0)
-    }
 }
