@@ -70,6 +70,20 @@ fn no_stage_sees_the_summaries_of_the_fold_it_is_scored_on() {
     let scratch = Scratch::for_training(60);
     let run = "crossval bills.jsonl --unlabelled bills.jsonl --recipe tiny.toml --device cpu --folds 2 --set uda.epochs=1 --output out";
     scratch.fails(run, "UDA has no unlabelled texts");
+    scratch.run(
+        "train bills.jsonl --recipe tiny.toml --device cpu --set model.remember_training_texts=true --output teacher",
+    );
+    scratch.fails(&run.replace("uda.epochs=1", "distillation.teachers=['teacher']"), "learned bills of the fold");
+}
+
+#[test]
+fn scores_are_not_reused_once_a_file_that_the_recipe_names_has_changed() {
+    let scratch = Scratch::for_training(30);
+    let run = "crossval bills.jsonl --recipe tiny.toml --device cpu --folds 2 --set uda.texts.files=['more.jsonl'] --output out";
+    scratch.write("more.jsonl", lines(&invented_bills(20, 2)));
+    scratch.run(run);
+    scratch.write("more.jsonl", lines(&invented_bills(20, 3)));
+    scratch.fails(run, "other data");
 }
 
 #[test]

@@ -45,9 +45,13 @@ fn keywords_give_a_procedural_text_a_subject_but_its_type_and_an_old_answer_do_n
     let rows = [
         json!({"ementa": "Redação Final", "siglaTipo": "PL", "ano": 2020}),
         json!({"ementa": "Redação Final", "keywords": "vacinação, saúde pública"}),
+        json!({"ementa": "Redação Final", "keywords": "Alteração"}),
         json!({"ementa": "Torna obrigatória a vacinação nos hospitais.", "siglaTipo": "PRL", "sem_tema": "procedural"}),
     ];
-    assert_eq!(reasons(&Scratch::new(), &rows, ""), [json!("procedural"), Value::Null, Value::Null]);
+    assert_eq!(
+        reasons(&Scratch::new(), &rows, ""),
+        [json!("procedural"), Value::Null, json!("procedural"), Value::Null]
+    );
 }
 
 #[test]

@@ -248,6 +248,14 @@ fn runs_that_start_alike_share_their_stages() {
     assert!(!train(&scratch, "training.dropout = 0.1", "--stages kept").0.contains("Reusing"));
 }
 
+#[test]
+fn max_steps_on_the_command_line_ends_every_stage() {
+    let scratch = Scratch::for_training(30);
+    scratch.write("test.jsonl", lines(&invented_bills(20, 2)));
+    let log = train(&scratch, "distillation = { epochs = 3, max_steps = 99 }", "--max-steps 1").0;
+    assert!(log.contains("Distillation, epoch 1") && !log.contains("epoch 2"), "{log}");
+}
+
 /// Adapted and fine-tuned, from each kind of tokenizer, folded and with new words.
 fn export_encoders() -> Scratch {
     let scratch = Scratch::for_training(200);
@@ -269,6 +277,7 @@ fn an_adapted_encoder_keeps_its_head_and_its_folder_can_be_replaced() {
             .stderr;
         figure_after(&log, "Before adaptation", "perplexity")
     };
+    scratch.fails("adapt bills.jsonl --encoder adapted --output adapted", "is also an input");
     assert!(perplexity(" --encoder adapted") < perplexity("") / 2.0);
     assert!(["tuned", "unigram"].iter().all(|name| {
         Encoder::open(scratch.path(name).to_str().unwrap()).is_ok_and(|encoder| !encoder.has_language_head())

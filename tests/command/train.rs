@@ -100,6 +100,11 @@ fn a_killed_or_interrupted_run_resumes_to_the_same_bytes() {
     assert!(!scratch.path("model").exists());
     scratch.fails(&format!("{train} --seed 5"), "other data, another recipe");
 
+    let checkpoint = scratch.read("model.checkpoint");
+    let restarted = scratch.run(&format!("{train} --restart --set distillation.epochs=1 --stages model.stages")).stderr;
+    assert!(!restarted.contains("Fine-tuning, epoch") && !restarted.contains("Resuming"), "{restarted}");
+    scratch.write("model.checkpoint", checkpoint);
+
     assert!(scratch.run(&train).stderr.contains("Resuming after step"));
     assert!(scratch.read("model") == scratch.read("unbroken") && !scratch.path("model.stages").exists());
 }
@@ -121,6 +126,7 @@ fn mistakes_are_named_before_any_training() {
     scratch.write("one.csv", "ementa,temas\nCria escola,Educação\nCria aluno,Educação\n");
     scratch.write("typo.toml", "[training]\nepoch = 2\n");
     scratch.write("loop.toml", "extends = \"loop.toml\"");
+    scratch.recipe("child.toml", "");
     let cases = [
         ("empty.jsonl --output model", "empty.jsonl: the input is empty"),
         ("unlabelled.csv --output model", "missing column `temas`; the columns found are: id, ementa"),
@@ -132,6 +138,10 @@ fn mistakes_are_named_before_any_training() {
         ("bills.jsonl --output model --set training.balance=up", "unknown variant `up`"),
         ("bills.jsonl --output model --recipe loop.toml", "extends itself"),
         ("bills.jsonl --output model --export-encoder .", "holds other files"),
+        ("bills.jsonl --output one.csv --set uda.texts.files=['one.csv']", "is also an input"),
+        ("bills.jsonl --output tiny.toml --recipe child.toml", "is also an input"),
+        ("bills.jsonl --output same --export-encoder same", "cannot write same"),
+        ("bills.jsonl --output model --seed 18446744073709551615", "seed must be"),
         ("bills.jsonl --output model --epochs 0", "epochs must be at least 1"),
         ("bills.jsonl --output model --recipe tiny.toml --layers 3", "the encoder has 2"),
         ("bills.jsonl --output model --encoder ./nowhere", "neither a folder nor a Hugging Face name"),

@@ -11,7 +11,7 @@ use temario_shared::table::{Columns, Row};
 use temario_shared::text::{fold, key};
 
 const FREQUENT_WORDS: usize = 12;
-/// A word must be this many times commoner in a subject than in the other bills, which leaves "de" out.
+/// A word must be this many times commoner in a subject than in the other bills, which leaves "sobre" out.
 const LEAST_LIFT: f64 = 2.0;
 
 /// How many bills have each value.
@@ -111,7 +111,7 @@ impl Counter {
 
     fn add_words(&mut self, summary: &str, subjects: BTreeMap<String, String>) {
         let summary = summary.to_lowercase();
-        let words = summary.split(|c: char| !c.is_alphabetic()).filter(|word| word.chars().count() > 2);
+        let words = summary.split(|c: char| !c.is_alphabetic()).filter(|word| word.chars().count() > 3);
         let words: HashMap<String, &str> = words.map(|word| (fold(word), word)).collect();
         words.iter().for_each(|(folded, word)| self.words.entry(folded.clone()).or_default().add(word));
         for (folded, name) in subjects {

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use sha2::{Digest, Sha256};
 use temario_shared::bill::Bill;
 use temario_shared::table::{self, Columns, Rows};
 use temario_shared::text::fold;
@@ -13,6 +14,10 @@ use crate::progress::Progress;
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn checksum(path: &Path) -> Result<String> {
+    Ok(format!("{:x}", Sha256::digest(read(path)?)))
 }
 
 /// Streams a table, or standard input for `-`, showing progress under `label`.

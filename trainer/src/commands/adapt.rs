@@ -36,9 +36,10 @@ pub struct Adapt {
 impl Adapt {
     pub fn run(self) -> Result<()> {
         let (mut recipe, columns) = (self.choices.recipe()?, Columns::new(&self.text, ""));
-        let schedule = &mut recipe.adaptation.get_or_insert_default().schedule;
-        schedule.epochs = self.choices.epochs.or(schedule.epochs);
-        Folder::check_destination(&self.output)?;
+        let stage = recipe.adaptation.get_or_insert_default();
+        stage.schedule.epochs = self.choices.epochs.or(stage.schedule.epochs);
+        stage.texts.files.clear();
+        Folder::check_destination(&self.output, &recipe.encoder.name)?;
         let store = self.options.store(&self.output)?;
         let job = prepare_adaptation(recipe, &files::read_bills(&self.inputs, &columns)?, &columns)?;
         describe(&job);

@@ -77,8 +77,9 @@ impl Crossval {
             folds.folds
         );
         files::leave_out(&mut labelled, &recipe.model.without_subjects)?;
-        let unlabelled = read_unlabelled(&mut recipe, &self.unlabelled, &columns)?;
-        let run = fingerprint(&(&recipe, &labelled, &unlabelled, &folds, self.reads));
+        let unlabelled = read_unlabelled(&mut recipe, labelled.len(), &self.unlabelled, &columns)?;
+        let files = recipe.files().iter().map(|path| files::checksum(path)).collect::<Result<Vec<_>>>()?;
+        let run = fingerprint(&(&recipe, files, &labelled, &unlabelled, &folds, self.reads));
 
         let finished = || (1..=folds.folds).map(|fold| self.finished(fold, &run)).collect::<Result<Vec<_>>>();
         let waiting: Vec<usize> =

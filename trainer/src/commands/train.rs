@@ -10,7 +10,7 @@ use super::trainer::{Choices, RunOptions, describe, read_unlabelled};
 use crate::device::Compute;
 use crate::encoder::Folder;
 use crate::files::{self, AtomicFile};
-use crate::training::{Data, Job, Pipeline, Store};
+use crate::training::{Data, Job, Pipeline, Recipe, Store};
 
 /// Train a model on labelled bills, through the stages of a recipe
 #[derive(Args)]
@@ -50,22 +50,23 @@ pub struct Train {
 
 impl Train {
     pub fn run(self) -> Result<()> {
-        files::refuse_to_overwrite(
-            &self.output,
-            self.inputs.iter().chain(&self.unlabelled).chain(&self.choices.recipe),
-        )?;
+        let recipe = self.choices.recipe()?;
+        let read = [&self.inputs, &self.unlabelled, &recipe.sources, &recipe.files()].map(Vec::clone).concat();
+        files::refuse_to_overwrite(&self.output, &read)?;
+        if let Some(folder) = &self.export_encoder {
+            Folder::check_destination(folder, &recipe.encoder.name)?;
+        }
         // Opened first, so that a bad path or a second run on it fails before the hours of training.
         let output = AtomicFile::create(&self.output)?;
-        self.export_encoder.as_deref().map_or(Ok(()), Folder::check_destination)?;
         let (compute, store) = (Compute::new(self.options.device)?, self.options.store(&self.output)?);
-        let job = self.job(&compute, &store)?;
+        let job = self.job(recipe, &compute, &store)?;
         let bytes = if self.prepare { job.to_bytes() } else { self.train(&job, &compute, &store)? };
         output.commit_bytes(&bytes)?;
         eprintln!("Wrote {} ({:.1} MB)", self.output.display(), bytes.len() as f64 / 1e6);
         store.clear()
     }
 
-    fn job(&self, compute: &Compute, store: &Store) -> Result<Job> {
+    fn job(&self, mut recipe: Recipe, compute: &Compute, store: &Store) -> Result<Job> {
         if let [path] = self.inputs.as_slice()
             && is_job(path)
         {
@@ -75,10 +76,10 @@ impl Train {
             );
             return Job::from_bytes(&files::read(path)?).inspect(describe).with_context(|| path.display().to_string());
         }
-        let (mut recipe, columns) = (self.choices.recipe()?, self.columns.columns());
+        let columns = self.columns.columns();
         let mut labelled = files::read_labelled(&self.inputs, &columns)?;
         files::leave_out(&mut labelled, &recipe.model.without_subjects)?;
-        let unlabelled = read_unlabelled(&mut recipe, &self.unlabelled, &columns)?;
+        let unlabelled = read_unlabelled(&mut recipe, labelled.len(), &self.unlabelled, &columns)?;
         Data { labelled: &labelled, unlabelled: &unlabelled, unseen: &[], columns: &columns }
             .job(recipe, compute, store)
     }

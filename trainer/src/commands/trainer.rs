@@ -12,8 +12,10 @@ use temario_shared::table::Columns;
 use crate::device::{Compute, DeviceChoice};
 use crate::files::{self, AtomicFile};
 use crate::inference::load_model;
-use crate::training::recipe::Teacher;
 use crate::training::{self, Data, Job, Pipeline, Recipe, Store, Task, fingerprint};
+
+/// How many texts a distillation that no recipe describes reads, so that its time follows the labelled set.
+const UNLABELLED_PER_BILL: usize = 10;
 
 /// The recipe, and the settings of it that the command line can replace.
 #[derive(Args, Default, PartialEq)]
@@ -52,8 +54,10 @@ impl Choices {
         encoder.layers = self.layers.or(encoder.layers);
         encoder.vocabulary = self.vocabulary.unwrap_or(encoder.vocabulary);
         training.epochs = self.epochs.unwrap_or(training.epochs);
-        training.max_steps = self.max_steps.or(training.max_steps);
         training.seed = self.seed.unwrap_or(training.seed);
+        if let Some(steps) = self.max_steps {
+            recipe.limit_steps(steps);
+        }
         recipe.check()?;
         Ok(recipe)
     }
@@ -67,7 +71,7 @@ pub struct RunOptions {
     /// Keep each finished stage in this folder, where runs that start alike share them
     #[arg(long, value_name = "DIR")]
     stages: Option<PathBuf>,
-    /// Discard the unfinished work of an earlier run
+    /// Discard the checkpoint of an earlier run
     #[arg(long)]
     restart: bool,
     /// Time between checkpoints
@@ -79,21 +83,30 @@ impl RunOptions {
     pub fn store(&self, output: &Path) -> Result<Store> {
         let store = Store::new(output, self.stages.as_deref(), Duration::from_secs(self.checkpoint_every));
         if self.restart {
-            store.clear()?;
+            store.discard_checkpoint()?;
         }
         Ok(store)
     }
 }
 
 /// A recipe that has no stage for them gets one.
-pub fn read_unlabelled(recipe: &mut Recipe, unlabelled: &[PathBuf], columns: &Columns) -> Result<Vec<Bill>> {
+pub fn read_unlabelled(
+    recipe: &mut Recipe,
+    labelled: usize,
+    unlabelled: &[PathBuf],
+    columns: &Columns,
+) -> Result<Vec<Bill>> {
     let texts = files::read_bills(unlabelled, columns)?;
     if !unlabelled.is_empty() {
         ensure!(!texts.is_empty(), "no unlabelled row has a summary");
         eprintln!("Read {} unlabelled texts", texts.len());
         if !recipe.reads_unlabelled() {
+            ensure!(
+                recipe.distillation.is_none(),
+                "no stage would read the unlabelled texts: each names its own files"
+            );
             eprintln!("No stage of the recipe reads them, so distillation is added");
-            recipe.distillation = Some(Default::default());
+            recipe.distillation.insert(Default::default()).texts.at_most = Some(labelled * UNLABELLED_PER_BILL);
         }
     }
     Ok(texts)
@@ -103,19 +116,34 @@ impl Data<'_> {
     /// Teachers given as recipes are trained here, and kept with the finished stages.
     pub fn job(&self, recipe: Recipe, compute: &Compute, store: &Store) -> Result<Job> {
         let mut teachers = Vec::new();
-        for teacher in recipe.distillation.iter().flat_map(|stage| &stage.teachers) {
-            let Teacher::File(path) = teacher else { continue };
-            let path = recipe.folder.join(path);
+        for path in recipe.teacher_files() {
             let is_recipe = path.extension().is_some_and(|extension| extension == "toml");
             teachers.push(if is_recipe {
                 self.train_teacher(&path, &recipe, compute, store)?
             } else {
-                load_model(Some(&path))?
+                self.load_teacher(&path)?
             });
         }
         let job = training::prepare(recipe, self, teachers)?;
         describe(&job);
         Ok(job)
+    }
+
+    fn load_teacher(&self, path: &Path) -> Result<Model> {
+        let teacher = load_model(Some(path))?;
+        let has_seen = self.unseen.iter().any(|labelled| teacher.training_texts.contains(&labelled.bill.summary));
+        ensure!(
+            !has_seen,
+            "the teacher {} learned bills of the fold to be scored; give its recipe instead",
+            path.display()
+        );
+        if !self.unseen.is_empty() && teacher.training_texts.0.is_empty() {
+            eprintln!(
+                "warning: if the teacher {} learned any of these bills, the scores will be too high",
+                path.display()
+            );
+        }
+        Ok(teacher)
     }
 
     fn train_teacher(&self, path: &Path, student: &Recipe, compute: &Compute, store: &Store) -> Result<Model> {
@@ -125,9 +153,8 @@ impl Data<'_> {
         (recipe.training.seed, recipe.training.validation_share) =
             (student.training.seed, student.training.validation_share);
         recipe.check()?;
-        let mut own_teachers = recipe.distillation.iter().flat_map(|stage| &stage.teachers);
         ensure!(
-            !own_teachers.any(|teacher| matches!(teacher, Teacher::File(_))),
+            recipe.teacher_files().next().is_none(),
             "the teacher {} has a teacher's file of its own",
             path.display()
         );

@@ -9,7 +9,7 @@ use safetensors::tensor::TensorView;
 use serde_json::{Value, json};
 use temario_shared::network::{Config, LANGUAGE_HEAD, Parameter};
 
-use crate::files::AtomicFile;
+use crate::files::{self, AtomicFile};
 
 const CONFIG: &str = "config.json";
 /// In the config of a folder that we wrote, and so may replace.
@@ -22,11 +22,20 @@ pub struct Folder<'a> {
 }
 
 impl Folder<'_> {
-    pub fn check_destination(path: &Path) -> Result<()> {
+    /// Makes the folder. `source` is the encoder that training starts from.
+    pub fn check_destination(path: &Path, source: &str) -> Result<()> {
+        files::refuse_to_overwrite(path, [&source.into()])?;
         let config = fs::read(path.join(CONFIG)).ok().and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
         fs::create_dir_all(path).with_context(|| format!("cannot write {}", path.display()))?;
+        // A model may go in the same folder, and its unfinished run must be able to resume.
+        let is_of_a_run = |entry: fs::DirEntry| {
+            entry
+                .path()
+                .extension()
+                .is_some_and(|found| ["partial", "checkpoint", "stages"].iter().any(|own| found == *own))
+        };
         ensure!(
-            config.is_some_and(|config| config.get(MARK).is_some()) || fs::read_dir(path)?.next().is_none(),
+            config.is_some_and(|config| config.get(MARK).is_some()) || fs::read_dir(path)?.flatten().all(is_of_a_run),
             "{} holds other files and no encoder that Temário wrote; choose an empty folder",
             path.display()
         );

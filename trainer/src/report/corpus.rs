@@ -30,7 +30,7 @@ pub fn corpus(stats: &CorpusStats, inputs: &[PathBuf]) -> Markup {
         (section("Bills per year", "Of the rows that give one.", plot(&["Year", "Bills"], &columns(&stats.years, 1, usize::MAX), Marks::Columns(1.0))))
         (section("Bills per subject", "A bill counts under each of its subjects.", bars(&["Subject", "Bills", "%"], subjects, commonest)))
         (section("Subjects per bill", "Zero is a row with no subject.", bars(&["Subjects", "Bills", "%"], per_bill, stats.rows as f64)))
-        (section("Frequent words", "The words in most of a subject's summaries, among those at least twice as common there as in the other labelled bills.", html! {
+        (section("Frequent words", "The words of four letters or more in most of a subject's summaries, among those at least twice as common there as in the other labelled bills.", html! {
             table.text { @for subject in &stats.subjects {
                 tr { th scope="row" { (subject.subject) } td { @for (word, bills) in &subject.frequent_words { (word) "\u{a0}" small.note { (bills) } " " } } }
             } }

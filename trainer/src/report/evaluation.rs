@@ -140,7 +140,7 @@ fn mistakes(Evaluation { outcomes, subjects, scored, .. }: &Evaluation) -> Marku
     let rows = commonest.into_iter().take(MISTAKES).map(|(&(missed, wrong), &count)| {
         (format!("{} → {}", subjects[missed], subjects[wrong]), vec![count.to_string()], count as f64)
     });
-    let mut shown = scored.clone();
+    let mut shown: Vec<usize> = (0..subjects.len()).filter(|&subject| involvement[subject] > 0).collect();
     shown.sort_by_key(|&subject| std::cmp::Reverse(involvement[subject]));
     shown.truncate(GRID_SUBJECTS);
     let names: Vec<&str> = shown.iter().map(|&subject| subjects[subject].as_str()).collect();

@@ -52,11 +52,15 @@ pub fn uncalibrated_f1(plan: &Plan, logits: &[Vec<f32>]) -> f64 {
 /// Logistic regression on the evidence's terms, by Newton's method. `evidence` goes through the
 /// validation bills, once or more.
 pub fn calibrate(plan: &Plan, evidence: &[Evidence]) -> Calibration {
-    let first = match (plan.recipe.ngrams.weights > 0, evidence.first().is_some_and(|found| found.logits.is_empty())) {
-        (false, _) => [1.0, 0.0, 0.0, 0.0],
-        (true, false) => [0.5, 0.0, 2.0, 0.0],
-        (true, true) => [0.0, 0.0, 4.0, 0.0],
-    };
+    fit(plan, evidence, if plan.recipe.ngrams.weights > 0 { [0.5, 0.0, 2.0, 0.0] } else { [1.0, 0.0, 0.0, 0.0] })
+}
+
+/// The same, for evidence that has margins and no logits.
+pub fn calibrate_margins(plan: &Plan, evidence: &[Evidence]) -> Calibration {
+    fit(plan, evidence, [0.0, 0.0, 4.0, 0.0])
+}
+
+fn fit(plan: &Plan, evidence: &[Evidence], first: [f32; TERMS]) -> Calibration {
     let mut calibration = Calibration { weights: first, biases: vec![0.0; plan.subjects.len()] };
     if !plan.recipe.decision.calibrate || evidence.is_empty() {
         return calibration;

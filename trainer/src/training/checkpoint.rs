@@ -127,19 +127,27 @@ impl Store {
         Ok((stage == wanted).then_some(saved))
     }
 
+    pub fn discard_checkpoint(&self) -> Result<()> {
+        remove([self.checkpoint.clone(), files::with_suffix(&self.checkpoint, ".partial")])
+    }
+
     /// Removes the checkpoint and, unless the user named their folder, the finished stages.
     pub fn clear(&self) -> Result<()> {
-        let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten().filter(|_| self.is_temporary);
-        let stages =
-            entries.filter(|entry| entry.file_name().to_string_lossy().contains(".stage")).map(|entry| entry.path());
-        let checkpoints = [self.checkpoint.clone(), files::with_suffix(&self.checkpoint, ".partial")];
-        for path in stages.chain(checkpoints).filter(|path| path.is_file()) {
-            fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?;
-        }
         if self.is_temporary {
+            let entries = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+            remove(
+                entries
+                    .filter(|entry| entry.file_name().to_string_lossy().contains(".stage"))
+                    .map(|entry| entry.path()),
+            )?;
             // It stays if it holds someone else's files.
             let _ = fs::remove_dir(&self.folder);
         }
-        Ok(())
+        self.discard_checkpoint()
     }
+}
+
+fn remove(paths: impl IntoIterator<Item = PathBuf>) -> Result<()> {
+    let mut files = paths.into_iter().filter(|path| path.is_file());
+    files.try_for_each(|path| fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display())))
 }

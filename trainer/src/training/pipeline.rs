@@ -32,10 +32,14 @@ impl<'a> Pipeline<'a> {
 
     /// Only the adaptation stage, which keeps its language head.
     pub fn adapt(&mut self) -> Result<()> {
-        let plan = &self.job.plan;
+        self.adapt_on(&Lessons::new(&self.job.plan)?)
+    }
+
+    fn adapt_on(&mut self, lessons: &Lessons) -> Result<()> {
+        let plan = lessons.plan;
         let Some(adaptation) = &plan.recipe.adaptation else { return Ok(()) };
-        let (lessons, schedule) = (Lessons::new(plan)?, adaptation.schedule.over(&plan.recipe.training));
-        let objective = MaskedLm::new(&lessons, &schedule)?;
+        let schedule = adaptation.schedule.over(&plan.recipe.training);
+        let objective = MaskedLm::new(lessons, &schedule)?;
         if let Some(before) = objective.validate(&self.learner(&schedule).frozen())? {
             eprintln!("Before adaptation: {}", before.description);
         }
@@ -45,7 +49,7 @@ impl<'a> Pipeline<'a> {
     pub fn train(&mut self) -> Result<Model> {
         let plan = &self.job.plan;
         let (recipe, lessons) = (&plan.recipe, Lessons::new(plan)?);
-        self.adapt()?;
+        self.adapt_on(&lessons)?;
         self.best.weights.truncate(plan.network.parameters().len());
         // The best epoch depends on how subjects are chosen.
         let choice = (recipe.decision.threshold, recipe.decision.at_least_one);

@@ -11,7 +11,7 @@ use temario_shared::ngrams::{SparseLayer, features};
 use temario_shared::text::fold;
 
 use super::assemble::assemble;
-use super::calibrate::calibrate;
+use super::calibrate::calibrate_margins;
 use super::checkpoint::Best;
 use super::job::Plan;
 use super::recipe::{DistillationRecipe, Teacher};
@@ -66,6 +66,6 @@ pub fn consult(
 fn ask_ngrams(plan: &Plan, ngrams: &SparseLayer, bills: &[Bill]) -> Vec<f32> {
     let evidence = |bill| Evidence { logits: Vec::new(), margins: ngrams.apply(&features(&plan.reading.view(bill))) };
     let validation: Vec<Evidence> = plan.validation.par_iter().map(|example| evidence(&example.bill)).collect();
-    let (calibration, decision) = (calibrate(plan, &validation), plan.decision(0.5));
+    let (calibration, decision) = (calibrate_margins(plan, &validation), plan.decision(0.5));
     bills.par_iter().flat_map_iter(|bill| decision.probabilities(&calibration.logits(&evidence(bill)))).collect()
 }

@@ -1,4 +1,4 @@
-//! Unsupervised data augmentation (Xie and others, 2020). docs/training.md defines its form for sigmoids.
+//! Unsupervised data augmentation (Xie and others, 2020). docs/stages.md defines its form for sigmoids.
 
 use anyhow::Result;
 use burn::tensor::Tensor;

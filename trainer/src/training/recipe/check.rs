@@ -27,6 +27,8 @@ impl Recipe {
         within("keywords_share", reading.keywords_share, 0.0..=1.0)?;
         // A later stage can do fine-tuning's work.
         training.check(usize::from(self.uda.is_none() && self.distillation.is_none()))?;
+        // TOML holds no larger number.
+        within("seed", training.seed, 0..=i64::MAX as u64)?;
         at_least("min_texts", self.ngrams.min_texts, 1)?;
         within("cost", self.ngrams.cost, 1e-3..=1e3)?;
         within("threshold", self.decision.threshold.unwrap_or(0.5), 0.0..=1.0)?;

@@ -30,6 +30,9 @@ pub struct Recipe {
     /// Where the files that it names are looked for.
     #[serde(skip)]
     pub folder: PathBuf,
+    /// Its own file, and those it extends.
+    #[serde(skip)]
+    pub sources: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -170,8 +173,51 @@ impl Default for TrainingRecipe {
 }
 
 impl Recipe {
-    /// Whether it has a stage that learns from unlabelled texts.
+    /// Every stage's choice of texts.
+    fn texts(&self) -> impl Iterator<Item = &Texts> {
+        let gate = self.gate.iter().flat_map(|gate| [&gate.procedural, &gate.mixed]).flatten();
+        let stages = [
+            self.adaptation.as_ref().map(|stage| &stage.texts),
+            self.uda.as_ref().map(|stage| &stage.texts),
+            self.distillation.as_ref().map(|stage| &stage.texts),
+        ];
+        stages.into_iter().flatten().chain(gate)
+    }
+
+    /// Whether a stage draws on the texts given with `--unlabelled`.
     pub fn reads_unlabelled(&self) -> bool {
-        self.adaptation.is_some() || self.uda.is_some() || self.distillation.is_some() || self.gate.is_some()
+        self.texts().any(|texts| texts.files.is_empty())
+    }
+
+    pub fn teacher_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.distillation.iter().flat_map(|stage| &stage.teachers).filter_map(|teacher| match teacher {
+            Teacher::File(path) => Some(self.folder.join(path)),
+            Teacher::Itself | Teacher::Ngrams => None,
+        })
+    }
+
+    /// The files that its stages read, and those of an encoder in a folder.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let written = self
+            .gate
+            .iter()
+            .flat_map(|gate| [&gate.written_procedural, &gate.written_other, &gate.written_with_subject]);
+        let named =
+            self.texts().flat_map(|texts| &texts.files).chain(written.flatten()).map(|path| self.folder.join(path));
+        let encoder = std::fs::read_dir(&self.encoder.name).into_iter().flatten().flatten().map(|entry| entry.path());
+        let mut encoder: Vec<PathBuf> = encoder.filter(|path| path.is_file()).collect();
+        encoder.sort();
+        named.chain(self.teacher_files()).chain(encoder).collect()
+    }
+
+    /// Ends every stage after this many steps.
+    pub fn limit_steps(&mut self, steps: usize) {
+        self.training.max_steps = Some(steps);
+        let schedules = [
+            self.adaptation.as_mut().map(|stage| &mut stage.schedule),
+            self.uda.as_mut().map(|stage| &mut stage.schedule),
+            self.distillation.as_mut().map(|stage| &mut stage.schedule),
+        ];
+        schedules.into_iter().flatten().for_each(|schedule| schedule.max_steps = None);
     }
 }

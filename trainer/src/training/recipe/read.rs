@@ -1,6 +1,6 @@
 //! Reading a recipe, with the one it extends and the settings that replace its own.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use toml::{Table, Value};
@@ -13,7 +13,8 @@ const MOST_ANCESTORS: usize = 8;
 impl Recipe {
     /// `changes` are lines of TOML, such as `training.epochs = 2`.
     pub fn read(path: Option<&Path>, changes: &[String]) -> Result<Self> {
-        let mut table = path.map(|path| read_table(path, 0)).transpose()?.unwrap_or_default();
+        let mut sources = Vec::new();
+        let mut table = path.map(|path| read_table(path, &mut sources)).transpose()?.unwrap_or_default();
         for change in changes {
             let (name, value) = change.split_once('=').with_context(|| format!("write {change} as NAME=VALUE"))?;
             // A shell takes the quotes off a string.
@@ -22,17 +23,18 @@ impl Recipe {
         }
         let name = path.map_or("settings".into(), |path| format!("recipe {}", path.display()));
         let recipe: Self = table.try_into().with_context(|| format!("cannot understand the {name}"))?;
-        Ok(Self { folder: path.and_then(Path::parent).map(Into::into).unwrap_or_default(), ..recipe })
+        Ok(Self { folder: path.and_then(Path::parent).map(Into::into).unwrap_or_default(), sources, ..recipe })
     }
 }
 
-fn read_table(path: &Path, depth: usize) -> Result<Table> {
-    ensure!(depth <= MOST_ANCESTORS, "the recipe {} extends itself", path.display());
+fn read_table(path: &Path, sources: &mut Vec<PathBuf>) -> Result<Table> {
+    ensure!(sources.len() <= MOST_ANCESTORS, "the recipe {} extends itself", path.display());
+    sources.push(path.into());
     let mut own: Table = toml::from_slice(&files::read(path)?)
         .with_context(|| format!("cannot understand the recipe {}", path.display()))?;
     let Some(parent) = own.remove("extends") else { return Ok(own) };
     let parent = parent.as_str().context("extends must name a recipe's file")?;
-    let mut table = read_table(&path.parent().unwrap_or(path).join(parent), depth + 1)?;
+    let mut table = read_table(&path.parent().unwrap_or(path).join(parent), sources)?;
     merge(&mut table, own);
     Ok(table)
 }

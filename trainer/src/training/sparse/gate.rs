@@ -20,6 +20,8 @@ const BOILERPLATE_RATIO: f32 = 3.0;
 /// A mixed text has a subject if one of its words is this topical, and none if no word reaches the second.
 const TOPICAL: f32 = 0.5;
 const NOT_TOPICAL: f32 = 0.3;
+/// The commonness of a word of about twenty bills.
+const COMMON: f32 = 3.0;
 
 const HAS_SUBJECT: &[usize] = &[];
 const PROCEDURAL: &[usize] = &[0];
@@ -35,12 +37,14 @@ pub fn train_gate(plan: &Plan) -> Gate {
     let Some(recipe) = &plan.recipe.gate else { return Gate::default() };
     eprintln!("Training the gate");
     let (lexicon, mut random) = (lexicon(plan), random(plan.recipe.training.seed, "gate", 0));
-    let lessons = lessons(plan, &lexicon, &mut random);
+    let mut lessons = given_lessons(plan, &lexicon);
+    let given = lessons.len();
+    lessons.extend(made_up_lessons(plan, &lexicon, &mut random));
     let features: Vec<Vec<Feature>> = lessons.par_iter().map(|lesson| lexicon.features(&lesson.text)).collect();
 
-    // A written example is public, so a feature of it alone may be kept.
+    // A feature must be in enough different texts. A written example is no secret, and is enough alone.
     let mut counts: BTreeMap<u32, f32> = BTreeMap::new();
-    for (lesson, features) in lessons.iter().zip(&features) {
+    for (lesson, features) in lessons.iter().zip(&features).take(given) {
         features.iter().for_each(|feature| *counts.entry(feature.key).or_default() += lesson.cost.max(1.0));
     }
     let enough = counts.into_iter().filter(|(_, count)| *count >= least_texts(plan) as f32);
@@ -104,48 +108,71 @@ fn topicality(uses: &[&[usize]], base_rates: &[f32]) -> f32 {
     excess.into_iter().fold(0.0, f32::max) / (uses.len() as f32 + SMOOTHING)
 }
 
-fn lessons(plan: &Plan, lexicon: &Lexicon, random: &mut impl Rng) -> Vec<Lesson> {
+fn lesson(text: &str, answer: &'static [usize], cost: f32) -> Lesson {
+    Lesson { text: text.into(), answer, cost }
+}
+
+fn most_topical(text: &str, lexicon: &Lexicon) -> f32 {
+    Lexicon::words(text).iter().map(|word| lexicon.look_up(word).topicality).fold(0.0, f32::max)
+}
+
+/// One for each different text.
+fn given_lessons(plan: &Plan, lexicon: &Lexicon) -> Vec<Lesson> {
+    let corpora = &plan.corpora.gate;
+    let bills = distinct(plan).into_iter().map(|example| lesson(&example.bill.summary, HAS_SUBJECT, 1.0));
+    let procedural = corpora.procedural.iter().map(|bill| lesson(&bill.summary, PROCEDURAL, 1.0));
+    let mixed = corpora.mixed.iter().filter_map(|bill| match most_topical(&bill.summary, lexicon) {
+        TOPICAL.. => Some(lesson(&bill.summary, HAS_SUBJECT, 0.1)),
+        ..NOT_TOPICAL => Some(lesson(&bill.summary, PROCEDURAL, 0.1)),
+        _ => None,
+    });
+    let written = [
+        (&corpora.written_procedural, PROCEDURAL, 10.0),
+        (&corpora.written_other, NOT_A_BILL, 20.0),
+        (&corpora.written_with_subject, HAS_SUBJECT, 20.0),
+    ];
+    let written =
+        written.into_iter().flat_map(|(texts, answer, cost)| texts.iter().map(move |text| lesson(text, answer, cost)));
+    bills.chain(procedural).chain(mixed).chain(written).collect()
+}
+
+/// What people type that no corpus has: a few words, or a procedural text that names a matter.
+fn made_up_lessons(plan: &Plan, lexicon: &Lexicon, random: &mut impl Rng) -> Vec<Lesson> {
     let (corpora, bills) = (&plan.corpora.gate, distinct(plan));
-    let topicality =
-        |text: &str| Lexicon::words(text).iter().map(|word| lexicon.look_up(word).topicality).fold(0.0, f32::max);
+    // A rare word may be topical without the lexicon knowing it.
+    let is_empty_talk = |text: &str| {
+        let mut words = Lexicon::words(text).into_iter().map(|word| lexicon.look_up(&word)).peekable();
+        words.peek().is_some() && words.all(|word| word.commonness > COMMON && word.topicality < NOT_TOPICAL)
+    };
     let mut lessons = Vec::new();
-    let mut add = |text: &str, answer, cost| lessons.push(Lesson { text: text.into(), answer, cost });
-
-    bills.iter().for_each(|example| add(&example.bill.summary, HAS_SUBJECT, 1.0));
-    corpora.procedural.iter().for_each(|bill| add(&bill.summary, PROCEDURAL, 1.0));
-    for bill in &corpora.mixed {
-        match topicality(&bill.summary) {
-            TOPICAL.. => add(&bill.summary, HAS_SUBJECT, 0.1),
-            ..NOT_TOPICAL => add(&bill.summary, PROCEDURAL, 0.1),
-            _ => {}
-        }
-    }
-    corpora.written_procedural.iter().for_each(|text| add(text, PROCEDURAL, 10.0));
-    corpora.written_other.iter().for_each(|text| add(text, NOT_A_BILL, 20.0));
-    corpora.written_with_subject.iter().for_each(|text| add(text, HAS_SUBJECT, 20.0));
-
     for _ in 0..bills.len() / 10 {
         let bill = &bills.choose(random).expect("there are bills").bill;
-        // A procedural text that quotes a bill has that bill's subject.
         let frame = corpora.written_procedural.choose(random).map_or("", String::as_str);
-        add(&format!("{frame}, que {}", bill.summary), HAS_SUBJECT, 0.5);
-        // People also type just a few words.
-        let words: Vec<&str> =
-            [&bill.summary, &bill.keywords].choose(random).expect("there are two").split_whitespace().collect();
-        let excerpt = words.iter().skip(random.random_range(0..=words.len())).take(random.random_range(1..=6));
-        let excerpt = excerpt.copied().collect::<Vec<_>>().join(" ");
-        if topicality(&excerpt) >= TOPICAL {
-            add(&excerpt, HAS_SUBJECT, 1.0);
-            add(&format!("{frame} sobre {excerpt}"), HAS_SUBJECT, 1.0);
+        lessons.push(lesson(&format!("{frame}, que {}", bill.summary), HAS_SUBJECT, 0.5));
+        let words = excerpt([&bill.summary, &bill.keywords].choose(random).expect("there are two"), random);
+        if most_topical(&words, lexicon) >= TOPICAL {
+            lessons.extend([format!("{frame} sobre {words}"), words].map(|text| lesson(&text, HAS_SUBJECT, 1.0)));
+        } else if is_empty_talk(&words) && words.split(' ').count() <= 3 {
+            lessons.push(lesson(&words, NOT_A_BILL, 0.3));
         }
-        // Or a bill's verb and its matter, which may be a rare word.
-        let phrases: Vec<&str> = bill.keywords.split([',', '.']).filter(|phrase| phrase.len() > 3).collect();
+        let phrases: Vec<&str> =
+            bill.keywords.split([',', '.']).filter(|phrase| phrase.len() > 3 && !is_empty_talk(phrase)).collect();
         if let (Some(verb), Some(phrase)) = (bill.summary.split_whitespace().next(), phrases.choose(random)) {
-            add(&format!("{verb} {phrase}"), HAS_SUBJECT, 0.1);
+            lessons.push(lesson(&format!("{verb} {phrase}"), HAS_SUBJECT, 0.1));
         }
-        add(&gibberish(random), NOT_A_BILL, 0.3);
+        let talk = corpora.written_other.choose(random).map(|text| excerpt(text, random));
+        lessons.extend(
+            talk.filter(|talk| most_topical(talk, lexicon) < NOT_TOPICAL).map(|talk| lesson(&talk, NOT_A_BILL, 0.1)),
+        );
+        lessons.push(lesson(&gibberish(random), NOT_A_BILL, 0.3));
     }
     lessons
+}
+
+fn excerpt(text: &str, random: &mut impl Rng) -> String {
+    let words: Vec<&str> = text.split_whitespace().collect();
+    let first = random.random_range(0..words.len().max(1));
+    words.into_iter().skip(first).take(random.random_range(1..=6)).collect::<Vec<_>>().join(" ")
 }
 
 /// Random keystrokes, or words that could be pronounced and mean nothing.
