@@ -15,6 +15,8 @@ use crate::training::job::Plan;
 use crate::training::random;
 
 const MOST_WEIGHTS: usize = 60_000;
+/// The costly written examples take many to settle.
+const PASSES: usize = 60;
 /// A word this many times commoner in procedural or mixed texts than in bills is their boilerplate.
 const BOILERPLATE_RATIO: f32 = 3.0;
 /// A mixed text has a subject if one of its words is this topical, and none if no word reaches the second.
@@ -56,7 +58,7 @@ pub fn train_gate(plan: &Plan) -> Gate {
         Sample { values: features.into_iter().filter_map(value).collect(), positive: lesson.answer, cost: lesson.cost }
     };
     let samples: Vec<Sample> = lessons.par_iter().zip(features).map(sample).collect();
-    let gate = Gate { layer: fit(&samples, &columns, 2, MOST_WEIGHTS, &mut random), lexicon, threshold: 0.0 };
+    let gate = Gate { layer: fit(&samples, &columns, 2, MOST_WEIGHTS, PASSES, &mut random), lexicon, threshold: 0.0 };
 
     let mut doubts: Vec<f32> =
         plan.validation.iter().filter_map(|example| Some(gate.doubt(&example.bill.summary)?.1)).collect();
@@ -153,7 +155,7 @@ fn made_up_lessons(plan: &Plan, lexicon: &Lexicon, random: &mut impl Rng) -> Vec
         if most_topical(&words, lexicon) >= TOPICAL {
             lessons.extend([format!("{frame} sobre {words}"), words].map(|text| lesson(&text, HAS_SUBJECT, 1.0)));
         } else if is_empty_talk(&words) && words.split(' ').count() <= 3 {
-            lessons.push(lesson(&words, NOT_A_BILL, 0.3));
+            lessons.push(lesson(&words, PROCEDURAL, 0.3));
         }
         let phrases: Vec<&str> =
             bill.keywords.split([',', '.']).filter(|phrase| phrase.len() > 3 && !is_empty_talk(phrase)).collect();

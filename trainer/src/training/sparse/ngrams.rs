@@ -11,6 +11,7 @@ use super::svm::{Column, Sample, fit};
 use crate::training::job::{Example, Plan};
 use crate::training::random;
 
+const PASSES: usize = 7;
 /// Each view's share of a bill's cost. A view that adds no field to the one before joins it.
 const VIEW_COSTS: [(Fields, f32); 3] = [(Fields::NONE, 0.3), (Fields::TYPE_AND_YEAR, 0.2), (Fields::ALL, 0.25)];
 
@@ -34,7 +35,7 @@ pub fn train_ngrams(plan: &Plan) -> SparseLayer {
         views.chunk_by(|a, b| a.0 == b.0).map(sample).collect::<Vec<_>>()
     });
     let mut random = random(plan.recipe.training.seed, "n-grams", 0);
-    fit(&samples.collect::<Vec<_>>(), &columns, plan.subjects.len(), recipe.weights, &mut random)
+    fit(&samples.collect::<Vec<_>>(), &columns, plan.subjects.len(), recipe.weights, PASSES, &mut random)
 }
 
 /// The features of enough different summaries, commonest first. One is scaled up, and so held back

@@ -6,9 +6,6 @@ use rand::seq::SliceRandom;
 use temario_shared::network::cpu::vectorized;
 use temario_shared::ngrams::SparseLayer;
 
-const PASSES: usize = 5;
-const PASSES_AFTER_PRUNING: usize = 2;
-
 pub struct Sample<'a> {
     /// Each feature's column and value.
     pub values: Vec<(u32, f32)>,
@@ -23,12 +20,14 @@ pub struct Column {
     pub scale: f32,
 }
 
-/// Keeps the `most_weights` that move the samples' margins most.
+/// Keeps the `most_weights` that move the samples' margins most. The last quarter of the passes
+/// retrains them without the others.
 pub fn fit(
     samples: &[Sample],
     columns: &[Column],
     outputs: usize,
     most_weights: usize,
+    passes: usize,
     random: &mut impl Rng,
 ) -> SparseLayer {
     let mut solver = Solver {
@@ -38,8 +37,8 @@ pub fn fit(
         is_pruned: false,
     };
     let mut order: Vec<usize> = (0..samples.len()).collect();
-    for pass in 0..PASSES + PASSES_AFTER_PRUNING {
-        if pass == PASSES {
+    for pass in 0..passes {
+        if pass == passes * 3 / 4 {
             solver.prune(samples, most_weights);
         }
         order.shuffle(random);
