@@ -6,8 +6,10 @@ need_program strip binutils binutils
 folder=$CARGO_TARGET_DIR/temario-gpu-bench
 rm -rf "$folder"
 mkdir "$folder"
-say "Building the command without its page, to keep the bundle small"
-TEMARIO_PAGE=no build
+say "Building the command without its page, and with a one-layer model, to keep the bundle small"
+"$TEMARIO" train "$TEMARIO_DATA/camara/train.jsonl.gz" --layers 1 --max-steps 1 --device cpu --output "$folder.temario" \
+  --set encoder.new_words=7000 --set ngrams.weights=0 --set training.validation_share=0.0
+TEMARIO_MODEL=$folder.temario TEMARIO_PAGE=no build
 strip -o "$folder/temario" "$TEMARIO"
 cp bench/{gpu,harness,torch_peer}.py "$folder"
 gzip -dc "$TEMARIO_DATA/camara/train.jsonl.gz" | awk 'NR % 50 == 0' >"$folder/bills.jsonl"

@@ -1,4 +1,5 @@
-//! Builds web/ for WebAssembly and binds it, so that the binary carries the whole page.
+//! Builds web/ for WebAssembly and binds it, so that the binary carries the whole page, and chooses
+//! the model that it carries.
 
 use std::env;
 use std::fmt::Write;
@@ -20,6 +21,9 @@ const PROGRAMS: [(&str, &str, &str); 4] = [
 
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-env-changed=TEMARIO_MODEL");
+    let model = env::var("TEMARIO_MODEL").unwrap_or_else(|_| "../models/camara.temario".into());
+    println!("cargo::rustc-env=DEFAULT_MODEL={}", std::path::absolute(model)?.display());
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let mut programs = String::new();
     if cfg!(feature = "page") {

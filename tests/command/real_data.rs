@@ -12,8 +12,8 @@ fn data(name: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("TEMARIO_DATA").expect("TEMARIO_DATA names the data folder")).join(name)
 }
 
-fn unlabelled_lines() -> impl Iterator<Item = String> {
-    let file = std::fs::File::open(data("camara/unlabelled.jsonl.gz")).unwrap();
+fn data_lines(name: &str) -> impl Iterator<Item = String> + use<> {
+    let file = std::fs::File::open(data(name)).unwrap();
     BufReader::new(flate2::read::MultiGzDecoder::new(file)).lines().map(Result::unwrap)
 }
 
@@ -76,8 +76,10 @@ fn the_shipped_model_beats_scikit_learn_on_recent_and_old_bills() {
 #[test]
 #[ignore = "needs the real data"]
 fn opinions_of_types_that_the_gate_never_saw_get_no_subject() {
-    let (scratch, bills) =
-        (Scratch::new(), unlabelled_lines().map(|line| serde_json::from_str::<Value>(&line).unwrap()));
+    let (scratch, bills) = (
+        Scratch::new(),
+        data_lines("camara/unlabelled.jsonl.gz").map(|line| serde_json::from_str::<Value>(&line).unwrap()),
+    );
     let opinions = bills.filter(|bill| bill["siglaTipo"] == "PRL" || bill["siglaTipo"] == "PAR");
     scratch.write(
         "in.jsonl",
@@ -128,16 +130,22 @@ mod release_check {
             std::fs::read_dir(crate::support::repository("recipes/paper")).unwrap().map(|entry| entry.unwrap().path());
         let recipes: Vec<_> = recipes.filter(|path| !path.ends_with("base.toml")).collect();
         assert_eq!(recipes.len(), 8);
+        let scratch = Scratch::new();
+        let is_rare = |line: &str| line.contains("Ciências Exatas") || line.contains("Ciências Sociais");
+        let bills =
+            data_lines("camara/train.jsonl.gz").enumerate().filter(|(index, line)| index % 40 == 0 || is_rare(line));
+        scratch.write("bills.jsonl", bills.map(|(_, line)| line + "\n").collect::<String>());
         for recipe in recipes {
-            let scratch = Scratch::new();
-            let mut train = scratch
-                .command("train --encoder google-bert/bert-base-multilingual-cased --max-steps 2 --output model");
-            train
-                .args(["--set", "training.validation_share=0.0002", "--recipe"])
-                .arg(&recipe)
-                .arg(data("camara/train.jsonl.gz"));
+            let mut train = scratch.command(
+                "train bills.jsonl --encoder google-bert/bert-base-multilingual-cased --max-steps 2 --output model",
+            );
+            train.args(["--set", "training.validation_share=0.003", "--recipe"]).arg(&recipe);
             let subjects = if recipe.to_str().unwrap().contains("30-subjects") { "30 subjects" } else { "32 subjects" };
-            assert!(succeeds(&mut train).stderr.contains(subjects));
+            let log = succeeds(&mut train).stderr;
+            assert!(
+                log.contains(subjects) && log.contains("12 layers x 768") && log.contains("Fine-tuning, epoch 1"),
+                "{log}"
+            );
         }
     }
 
@@ -148,7 +156,7 @@ mod release_check {
         use std::process::Stdio;
 
         // The same 50,000 over and over, so that ten times the rows is ten times the work.
-        let bills: Vec<String> = unlabelled_lines().step_by(5).take(50_000).collect();
+        let bills: Vec<String> = data_lines("camara/unlabelled.jsonl.gz").step_by(5).take(50_000).collect();
         let (scratch, started) = (Scratch::new(), std::time::Instant::now());
         let mut child = scratch.command("classify -").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut input = child.stdin.take().unwrap();

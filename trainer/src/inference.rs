@@ -13,7 +13,7 @@ use temario_shared::model::Model;
 use crate::files;
 use crate::progress::Progress;
 
-static SHIPPED_MODEL: &[u8] = include_bytes!("../../models/camara.temario");
+static SHIPPED_MODEL: &[u8] = include_bytes!(env!("DEFAULT_MODEL"));
 
 /// The model at `path`, or else the shipped one.
 pub fn load_model(path: Option<&Path>) -> Result<Model> {

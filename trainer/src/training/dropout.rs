@@ -9,8 +9,8 @@ use temario_shared::network::{LayerNorm, Linear, Ops, Pooling, look_up, matrix};
 
 use super::random;
 
-/// Each row draws one of this many masks. That is far cheaper than drawing every value, and a GPU
-/// gets the masks a CPU gets.
+/// Each row draws one of this many masks. That is far cheaper than drawing every value, and little has
+/// to be sent to a GPU.
 const MASKS: usize = 1024;
 
 pub struct Dropout {
