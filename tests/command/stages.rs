@@ -10,6 +10,7 @@ use temario::device::Compute;
 use temario::encoder::Encoder;
 use temario::training::objectives::{Batch, Blank};
 use temario::training::{Learner, TrainingRecipe, download, random};
+use temario_shared::model::Model;
 use temario_shared::network::Pooling;
 
 use crate::references::{encodes_like, weights};
@@ -246,6 +247,24 @@ fn runs_that_start_alike_share_their_stages() {
         "{log}"
     );
     assert!(!train(&scratch, "training.dropout = 0.1", "--stages kept").0.contains("Reusing"));
+}
+
+#[test]
+fn finishing_averages_the_encoders_and_refits_the_ngrams_after_scoring() {
+    let scratch = Scratch::for_training(100);
+    scratch.write("test.jsonl", lines(&invented_bills(20, 2)));
+    let model = |settings: &str| {
+        train(&scratch, settings, "--stages kept");
+        Model::from_bytes(&scratch.read("model")).unwrap()
+    };
+    let [tuned, distilled, halfway] =
+        ["", "distillation = {}", "distillation = {}\nfinishing.earlier_share = 0.5"].map(model);
+    let [before, after, mean] = [&tuned, &distilled, &halfway].map(|model| model.weights.last().unwrap().to_f32());
+    assert!(before != after && (0..3).all(|i| (before[i] + after[i] - 2.0 * mean[i]).abs() < 2e-3));
+
+    let refitted = model("finishing.refit_ngrams = true");
+    assert!(refitted.ngrams != tuned.ngrams && refitted.header.probes != tuned.header.probes);
+    assert_eq!(refitted.header.card.validation_scores, tuned.header.card.validation_scores);
 }
 
 #[test]

@@ -71,15 +71,19 @@ pub fn assemble(plan: &Plan, best: &Best, ngrams: SparseLayer, gate: Gate) -> Re
         let silenced: Vec<bool> = bills.iter().map(|bill| model.gate.silence(bill).is_some()).collect();
         fit_and_score(plan, &mut model.header, &evidence, &silenced, unquantized);
     }
-    let reference = Runner::new(&model, Engine::Reference)?;
-    let probes = &plan.recipe.model.probes;
+    set_probes(&mut model, &plan.recipe.model.probes)?;
+    Ok(model)
+}
+
+pub fn set_probes(model: &mut Model, probes: &[Bill]) -> Result<()> {
+    let reference = Runner::new(model, Engine::Reference)?;
     let evidence = reference.evidence("Probing", &probes.iter().collect::<Vec<_>>())?;
     let probe = |(bill, evidence): (&Bill, _)| Probe {
         bill: bill.clone(),
         probabilities: reference.classifier.probabilities(evidence),
     };
     model.header.probes = probes.iter().zip(&evidence).map(probe).collect();
-    Ok(model)
+    Ok(())
 }
 
 /// `evidence` and `silenced` hold the validation bills in each view, one view after another.

@@ -1,10 +1,12 @@
 //! Runs a recipe's stages in order. Each starts from the weights that the one before left.
 
+use std::cell::LazyCell;
+
 use anyhow::Result;
 use serde::Serialize;
 use temario_shared::model::Model;
 
-use super::assemble::assemble;
+use super::assemble::{assemble, set_probes};
 use super::checkpoint::{Best, Store};
 use super::objectives::{Distillation, FineTuning, Lessons, MaskedLm, Objective, Uda};
 use super::run::{Stage, run};
@@ -60,7 +62,7 @@ impl<'a> Pipeline<'a> {
             let schedule = uda.schedule.over(&recipe.training);
             self.run("UDA", &Uda::new(&lessons, &schedule, uda), &schedule, &(choice, uda, &plan.corpora.uda))?;
         }
-        let ngrams = train_ngrams(plan);
+        let ngrams = LazyCell::new(|| train_ngrams(plan, &recipe.ngrams, &plan.training));
         if let Some(distillation) = &recipe.distillation {
             let files: Vec<_> = self.job.teachers.iter().map(|teacher| fingerprint(&teacher.to_bytes())).collect();
             let asked = (&distillation.teachers, files, distillation.label_share == 1.0, &plan.corpora.distillation);
@@ -71,11 +73,36 @@ impl<'a> Pipeline<'a> {
             })?;
             let schedule = distillation.schedule.over(&recipe.training);
             let objective = Distillation::new(&lessons, &schedule, distillation, taught.weights.concat())?;
+            let earlier = self.best.weights.clone();
             self.run("Distillation", &objective, &schedule, distillation)?;
+            self.average_with(&earlier, &objective, &schedule)?;
         }
+        let own = recipe.finishing.ngrams.as_ref();
+        let ngrams = own.map_or_else(|| ngrams.clone(), |own| train_ngrams(plan, own, &plan.training));
         let gate = train_gate(plan);
         eprintln!("Quantizing and calibrating");
-        assemble(plan, &self.best, ngrams, gate)
+        let mut model = assemble(plan, &self.best, ngrams, gate)?;
+        if recipe.finishing.refit_ngrams {
+            model.ngrams =
+                train_ngrams(plan, own.unwrap_or(&recipe.ngrams), &[&plan.training[..], &plan.validation].concat());
+            set_probes(&mut model, &recipe.model.probes)?;
+        }
+        Ok(model)
+    }
+
+    fn average_with(
+        &mut self,
+        earlier: &[Vec<f32>],
+        objective: &impl Objective,
+        schedule: &TrainingRecipe,
+    ) -> Result<()> {
+        let share = self.job.plan.recipe.finishing.earlier_share;
+        if share > 0.0 {
+            let pairs = self.best.weights.iter_mut().flatten().zip(earlier.iter().flatten());
+            pairs.for_each(|(weight, earlier)| *weight += share * (earlier - *weight));
+            self.best.score = objective.validate(&self.learner(schedule).frozen())?.map(|validation| validation.score);
+        }
+        Ok(())
     }
 
     /// The encoder as it now is, unquantized.

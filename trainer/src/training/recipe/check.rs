@@ -29,8 +29,12 @@ impl Recipe {
         training.check(usize::from(self.uda.is_none() && self.distillation.is_none()))?;
         // TOML holds no larger number.
         within("seed", training.seed, 0..=i64::MAX as u64)?;
-        at_least("min_texts", self.ngrams.min_texts, 1)?;
-        within("cost", self.ngrams.cost, 1e-3..=1e3)?;
+        for ngrams in [&self.ngrams].into_iter().chain(&self.finishing.ngrams) {
+            at_least("min_texts", ngrams.min_texts, 1)?;
+            within("cost", ngrams.cost, 1e-3..=1e3)?;
+            ensure!((ngrams.weights > 0) == (self.ngrams.weights > 0), "[finishing] cannot add or remove the n-grams");
+        }
+        within("earlier_share", self.finishing.earlier_share, 0.0..=1.0)?;
         within("threshold", self.decision.threshold.unwrap_or(0.5), 0.0..=1.0)?;
         if let Some(adaptation) = &self.adaptation {
             adaptation.schedule.over(training).check(1).context("in [adaptation]")?;

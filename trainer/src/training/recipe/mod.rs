@@ -25,6 +25,7 @@ pub struct Recipe {
     pub uda: Option<UdaRecipe>,
     pub ngrams: NgramRecipe,
     pub distillation: Option<DistillationRecipe>,
+    pub finishing: FinishingRecipe,
     pub gate: Option<GateRecipe>,
     pub decision: DecisionRecipe,
     /// Where the files that it names are looked for.

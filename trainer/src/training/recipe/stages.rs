@@ -150,6 +150,18 @@ pub enum Teacher {
     File(PathBuf),
 }
 
+/// Distillation makes the encoder err where the n-grams do. These set the two apart again.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct FinishingRecipe {
+    /// How much of the encoder from before distillation is averaged into the one after it.
+    pub earlier_share: f32,
+    /// For the model's own n-grams, if they are to differ from the teacher's.
+    pub ngrams: Option<NgramRecipe>,
+    /// Once the model is calibrated and scored, its n-grams learn the validation bills too.
+    pub refit_ngrams: bool,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct GateRecipe {

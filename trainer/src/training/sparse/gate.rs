@@ -81,7 +81,7 @@ fn lexicon(plan: &Plan) -> Lexicon {
             .for_each(|word| *shares.entry(word).or_default() += 1.0 / bills.len() as f32);
         shares
     };
-    let (corpora, bills) = (&plan.corpora.gate, distinct(plan));
+    let (corpora, bills) = (&plan.corpora.gate, distinct(&plan.training));
     let base_rates: Vec<f32> =
         plan.subject_counts().iter().map(|&count| count as f32 / plan.training.len() as f32).collect();
     let elsewhere = [shares(&corpora.procedural), shares(&corpora.mixed)];
@@ -121,7 +121,7 @@ fn most_topical(text: &str, lexicon: &Lexicon) -> f32 {
 /// One for each different text.
 fn given_lessons(plan: &Plan, lexicon: &Lexicon) -> Vec<Lesson> {
     let corpora = &plan.corpora.gate;
-    let bills = distinct(plan).into_iter().map(|example| lesson(&example.bill.summary, HAS_SUBJECT, 1.0));
+    let bills = distinct(&plan.training).into_iter().map(|example| lesson(&example.bill.summary, HAS_SUBJECT, 1.0));
     let procedural = corpora.procedural.iter().map(|bill| lesson(&bill.summary, PROCEDURAL, 1.0));
     let mixed = corpora.mixed.iter().filter_map(|bill| match most_topical(&bill.summary, lexicon) {
         TOPICAL.. => Some(lesson(&bill.summary, HAS_SUBJECT, 0.1)),
@@ -140,7 +140,7 @@ fn given_lessons(plan: &Plan, lexicon: &Lexicon) -> Vec<Lesson> {
 
 /// What people type that no corpus has: a few words, or a procedural text that names a matter.
 fn made_up_lessons(plan: &Plan, lexicon: &Lexicon, random: &mut impl Rng) -> Vec<Lesson> {
-    let (corpora, bills) = (&plan.corpora.gate, distinct(plan));
+    let (corpora, bills) = (&plan.corpora.gate, distinct(&plan.training));
     // A rare word may be topical without the lexicon knowing it.
     let is_empty_talk = |text: &str| {
         let mut words = Lexicon::words(text).into_iter().map(|word| lexicon.look_up(&word)).peekable();

@@ -10,21 +10,21 @@ use temario_shared::text::wording;
 use super::svm::{Column, Sample, fit};
 use crate::training::job::{Example, Plan};
 use crate::training::random;
+use crate::training::recipe::NgramRecipe;
 
 const PASSES: usize = 7;
 /// Each view's share of a bill's cost. A view that adds no field to the one before joins it.
 const VIEW_COSTS: [(Fields, f32); 3] = [(Fields::NONE, 0.3), (Fields::TYPE_AND_YEAR, 0.2), (Fields::ALL, 0.25)];
 
-pub fn train_ngrams(plan: &Plan) -> SparseLayer {
-    let recipe = &plan.recipe.ngrams;
+pub fn train_ngrams(plan: &Plan, recipe: &NgramRecipe, bills: &[Example]) -> SparseLayer {
     if recipe.weights == 0 {
         return SparseLayer::default();
     }
     eprintln!("Training the n-grams");
-    let columns = columns(plan);
+    let columns = columns(plan, recipe, bills);
     let places: HashMap<u32, u32> = columns.iter().map(|column| column.key).zip(0..).collect();
     let value = |Feature { key, value }| places.get(&key).map(|&place| (place, value * columns[place as usize].scale));
-    let samples = plan.training.par_iter().flat_map_iter(|Example { bill, subjects }| {
+    let samples = bills.par_iter().flat_map_iter(|Example { bill, subjects }| {
         let bill = plan.reading.view(bill);
         let views = VIEW_COSTS.map(|(fields, cost)| (bill.showing(fields), cost));
         let sample = |same: &[(_, f32)]| Sample {
@@ -40,10 +40,10 @@ pub fn train_ngrams(plan: &Plan) -> SparseLayer {
 
 /// The features of enough different summaries, commonest first. One is scaled up, and so held back
 /// less, the rarer it is and the more its bills' subjects differ from the usual.
-fn columns(plan: &Plan) -> Vec<Column> {
+fn columns(plan: &Plan, recipe: &NgramRecipe, bills: &[Example]) -> Vec<Column> {
     /// A feature starts out as if it had this many bills of the usual subjects.
     const SMOOTHING: f32 = 2.0;
-    let (distinct, counts) = (distinct(plan), plan.subject_counts());
+    let (distinct, counts) = (distinct(bills), plan.subject_counts());
     let usual: Vec<f32> =
         counts.iter().map(|&count| (count as f32 + 0.5) / counts.iter().sum::<usize>() as f32).collect();
     let mut uses: Vec<(u32, u32)> = (distinct.par_iter().enumerate())
@@ -61,14 +61,13 @@ fn columns(plan: &Plan) -> Vec<Column> {
         let rarity = (distinct.len() as f32 / uses.len() as f32).ln() + 1.0;
         Column { key: uses[0].0, scale: 0.55 * rarity.powf(0.4) * (divergence.max(0.0) + 0.1).powf(0.6) }
     };
-    let mut groups: Vec<_> =
-        uses.chunk_by(|a, b| a.0 == b.0).filter(|uses| uses.len() >= plan.recipe.ngrams.min_texts).collect();
+    let mut groups: Vec<_> = uses.chunk_by(|a, b| a.0 == b.0).filter(|uses| uses.len() >= recipe.min_texts).collect();
     groups.sort_by_key(|uses| std::cmp::Reverse(uses.len()));
     groups.into_par_iter().map(column).collect()
 }
 
-/// One training bill for each summary.
-pub fn distinct(plan: &Plan) -> Vec<&Example> {
+/// One bill for each summary.
+pub fn distinct(bills: &[Example]) -> Vec<&Example> {
     let mut seen = HashSet::new();
-    plan.training.iter().filter(|example| seen.insert(wording(&example.bill.summary))).collect()
+    bills.iter().filter(|example| seen.insert(wording(&example.bill.summary))).collect()
 }
