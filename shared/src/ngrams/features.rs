@@ -8,7 +8,7 @@ use crate::bill::Bill;
 use crate::text::fold;
 
 /// One unknown feature in a thousand then meets the key of a stored one.
-const KEY_BITS: u32 = 28;
+pub(super) const KEY_BITS: u32 = 28;
 const MAX_CHARACTERS: usize = 4096;
 /// The value of each feature of the type and year, beside a text of length one.
 const CONTEXT: f32 = 0.7;

@@ -1,10 +1,13 @@
 //! A linear layer in which most weights are zero. docs/formats.md gives its layout.
 
 use super::Feature;
+use super::features::KEY_BITS;
 use crate::container::{Cursor, Problem, Writer, corrupt};
 
 /// A weight is `step × code × |code|`, which is finest near zero, where most weights are.
 const LARGEST_CODE: f32 = 40.0;
+/// Keys that differ only in this many low bits share a bucket.
+const BUCKET_BITS: u32 = KEY_BITS - 16;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SparseLayer {
@@ -12,6 +15,8 @@ pub struct SparseLayer {
     step: f32,
     /// Ascending.
     keys: Vec<u32>,
+    /// Where each bucket's keys start. Searching all the keys would miss the cache at every step.
+    buckets: Vec<u32>,
     /// Where each key's entries end.
     ends: Vec<u32>,
     /// An output and its weight's code.
@@ -33,16 +38,26 @@ impl SparseLayer {
                 layer.ends.push(layer.entries.len() as u32);
             }
         }
-        layer
+        layer.indexed()
+    }
+
+    fn indexed(mut self) -> Self {
+        for (index, key) in self.keys.iter().enumerate() {
+            self.buckets.resize((key >> BUCKET_BITS) as usize + 1, index as u32);
+        }
+        self
+    }
+
+    fn find(&self, key: u32) -> Option<usize> {
+        let bucket = (key >> BUCKET_BITS) as usize;
+        let start = *self.buckets.get(bucket)? as usize;
+        let end = self.buckets.get(bucket + 1).map_or(self.keys.len(), |&end| end as usize);
+        self.keys[start..end].binary_search(&key).ok().map(|place| start + place)
     }
 
     /// Zero for the empty layer of a model that has none.
     pub fn outputs(&self) -> usize {
         self.outputs
-    }
-
-    pub fn weight_count(&self) -> usize {
-        self.entries.len()
     }
 
     fn row(&self, index: usize) -> &[(u16, i8)] {
@@ -52,7 +67,7 @@ impl SparseLayer {
 
     /// A feature's weights that are not zero, each with its output.
     pub fn weights(&self, key: u32) -> impl Iterator<Item = (usize, f32)> {
-        let row = self.keys.binary_search(&key).map_or(&[][..], |index| self.row(index));
+        let row = self.find(key).map_or(&[][..], |index| self.row(index));
         row.iter().map(|&(output, code)| (output.into(), self.step * f32::from(code) * f32::from(code).abs()))
     }
 
@@ -80,7 +95,7 @@ impl SparseLayer {
     pub(crate) fn read(body: &mut Cursor) -> Result<Self, Problem> {
         let (outputs, step): (usize, f32) = body.json()?;
         let (keys, ends) = (running_sums(&body.integers()?).collect(), running_sums(&body.integers()?).collect());
-        let mut layer = Self { outputs, step, keys, ends, entries: Vec::new() };
+        let mut layer = Self { outputs, step, keys, ends, ..Self::default() };
         let (output_gaps, codes) = (body.integers()?, body.integers()?);
         let total = layer.ends.last().map_or(0, |&end| end as usize);
         if layer.keys.len() != layer.ends.len() || [output_gaps.len(), codes.len()] != [total; 2] {
@@ -96,7 +111,7 @@ impl SparseLayer {
                 layer.entries.push((output.ok_or_else(|| corrupt("a sparse weight has no output"))?, code));
             }
         }
-        Ok(layer)
+        Ok(layer.indexed())
     }
 }
 
@@ -122,8 +137,11 @@ mod tests {
         for (rows, outputs) in [(0, 0), (1, 1), (50, 3), (300, 400)] {
             let weight = |_| if random.random_bool(0.3) { random.random_range(-1.0..1.0) } else { 0.0 };
             let dense: Vec<f32> = (0..rows * outputs).map(weight).collect();
-            let keyed: Vec<_> =
-                (0..rows).map(|row| ((rows - row) as u32 * 70_001, &dense[row * outputs..][..outputs])).collect();
+            let keyed: Vec<_> = (0..rows)
+                .map(|row| {
+                    ((rows - row) as u32 * 2 * (1 + outputs as u32 % 7 * 1000), &dense[row * outputs..][..outputs])
+                })
+                .collect();
             let layer = SparseLayer::new(outputs, keyed.clone());
             assert_eq!(FORMAT.read(&FORMAT.write(|body| layer.write(body)), SparseLayer::read).unwrap(), layer);
             for (key, row) in keyed {
