@@ -12,5 +12,7 @@ pub mod network;
 pub mod ngrams;
 pub mod quantization;
 pub mod reader;
+#[cfg(feature = "tables")]
 pub mod table;
-pub mod text;
+
+pub use temario_text as text;

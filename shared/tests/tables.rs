@@ -65,7 +65,7 @@ fn what_is_ambiguous_or_broken_is_named() {
         (b"ementa,dataApresentacao\nCria,01/02/03\n", "write the year with four digits"),
         (b"{\"ementa\": {\"a\": 1}}", "`ementa` must be text"),
         (b"[1, 2]", "a row must be a JSON object"),
-        (b"PK\x03\x04", "save it as CSV"),
+        (b"PK\x03\x04", "cut short, protected by a password"),
         (&late_latin, "line 200002: the file starts as UTF-8"),
     ];
     for (bytes, cause) in cases {

@@ -1,10 +1,13 @@
 //! The real command, and the trainer against outside references.
 
+mod chamber;
 mod classify;
 mod crossval;
 mod encoders;
+mod fetch;
 mod gate;
 mod gpu;
+mod joining;
 mod model_file;
 mod objectives;
 mod real_data;

@@ -7,7 +7,7 @@ use temario_shared::bill::{Bill, Fields};
 use temario_shared::model::Header;
 use temario_shared::text::fold;
 
-use crate::files::LabelledBill;
+use crate::bills::LabelledBill;
 use crate::inference::Runner;
 use crate::metrics::{self, Outcome, Scores};
 

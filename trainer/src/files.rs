@@ -1,16 +1,15 @@
-//! Opening tables, and writing files so that a failure leaves the old ones whole.
+//! Reading files, and writing them so that a failure leaves the old ones whole.
 
+use std::env;
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
-use temario_shared::bill::Bill;
-use temario_shared::table::{self, Columns, Rows};
-use temario_shared::text::fold;
+use walkdir::{DirEntry, WalkDir};
 
-use crate::progress::Progress;
+pub const TABLE_EXTENSIONS: [&str; 9] = ["csv", "tsv", "json", "jsonl", "ndjson", "xlsx", "xls", "ods", "gz"];
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).with_context(|| format!("cannot read {}", path.display()))
@@ -20,89 +19,35 @@ pub fn checksum(path: &Path) -> Result<String> {
     Ok(format!("{:x}", Sha256::digest(read(path)?)))
 }
 
-/// Streams a table, or standard input for `-`, showing progress under `label`.
-pub fn open_table(path: &Path, columns: &Columns, label: &str) -> Result<Rows<'static>> {
-    if path == Path::new("-") {
-        return Ok(table::read(io::stdin(), columns)?);
-    }
-    let file = File::open(path)?;
-    let metadata = file.metadata()?;
-    ensure!(!metadata.is_dir(), "this is a folder; name the files in it");
-    Ok(table::read(Progress::new(label, metadata.len()).reading(file), columns)?)
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|found| extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension)))
 }
 
-#[derive(Clone, serde::Serialize)]
-pub struct LabelledBill {
-    pub bill: Bill,
-    pub subjects: Vec<String>,
+/// The tables in a folder and below it, by name, or else `path` itself.
+pub fn tables_in(path: &Path) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.into()]);
+    }
+    // An open workbook has a lock file beside it, named with a tilde.
+    let is_shown =
+        |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with(['.', '~']);
+    let mut tables = Vec::new();
+    for entry in WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown) {
+        tables.extend(Some(entry?.into_path()).filter(|path| path.is_file() && has_extension(path, &TABLE_EXTENSIONS)));
+    }
+    Ok(tables)
 }
 
-/// Every row that has a summary, whatever its subjects.
-pub fn read_bills(paths: &[PathBuf], columns: &Columns) -> Result<Vec<Bill>> {
-    let mut bills = Vec::new();
-    for path in paths {
-        let rows = open_table(path, columns, "Reading");
-        let read: Result<Vec<Bill>> = rows.and_then(|rows| rows.map(|row| Ok(row?.bill(columns)?)).collect());
-        bills.extend(read.with_context(|| path.display().to_string())?.into_iter().filter(Bill::has_summary));
-    }
-    Ok(bills)
-}
-
-/// Every row that has a summary and a subject. Says how many did not.
-pub fn read_labelled(paths: &[PathBuf], columns: &Columns) -> Result<Vec<LabelledBill>> {
-    let mut labelled = Vec::new();
-    for path in paths {
-        read_labelled_file(path, columns, &mut labelled).with_context(|| path.display().to_string())?;
-    }
-    ensure!(!labelled.is_empty(), "no row has both a summary and a subject");
-    Ok(labelled)
-}
-
-fn read_labelled_file(path: &Path, columns: &Columns, labelled: &mut Vec<LabelledBill>) -> Result<()> {
-    let (mut rows, mut without_summary, mut without_subject) = (0, 0, 0);
-    let mut missing_column = None;
-    for row in open_table(path, columns, "Reading")? {
-        let row = row?;
-        let (bill, subjects) = (row.bill(columns)?, row.subjects(columns)?);
-        if subjects.is_some() {
-            missing_column = None;
-        } else if rows == 0 {
-            missing_column = Some(columns.missing_subjects(&row));
-        }
-        rows += 1;
-        match subjects.unwrap_or_default() {
-            _ if !bill.has_summary() => without_summary += 1,
-            subjects if subjects.is_empty() => without_subject += 1,
-            subjects => labelled.push(LabelledBill { bill, subjects }),
-        }
-    }
-    if let Some(error) = missing_column {
-        return Err(error.into());
-    }
-    let left_out = match (without_summary, without_subject) {
-        (0, 0) => String::new(),
-        _ => format!("; left out {without_summary} with no summary and {without_subject} with no subject"),
-    };
-    eprintln!("Read {rows} rows from {}{left_out}", path.display());
-    Ok(())
-}
-
-/// Drops these subjects, and the bills that had no other.
-pub fn leave_out(bills: &mut Vec<LabelledBill>, subjects: &[String]) -> Result<()> {
-    for (name, folded) in subjects.iter().map(|name| (name, fold(name))) {
-        let taken = bills.iter_mut().map(|bill| bill.subjects.extract_if(.., |own| fold(own) == folded).count());
-        if taken.sum::<usize>() == 0 {
-            eprintln!("warning: no bill has the subject \"{name}\", which was to be left out");
-        }
-    }
-    bills.retain(|bill| !bill.subjects.is_empty());
-    ensure!(!bills.is_empty(), "no bill has a subject besides those left out");
-    Ok(())
+/// Where programs keep what they can make again.
+pub fn user_cache() -> Option<PathBuf> {
+    let named = env::var_os("XDG_CACHE_HOME").filter(|folder| !folder.is_empty());
+    named.map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cache")))
 }
 
 pub fn refuse_to_overwrite<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
     let Ok(output) = output.canonicalize() else { return Ok(()) };
-    let is_input = inputs.into_iter().any(|input| input.canonicalize().is_ok_and(|input| input == output));
+    let inputs = inputs.into_iter().flat_map(|input| tables_in(input).unwrap_or_default());
+    let is_input = inputs.filter_map(|input| input.canonicalize().ok()).any(|input| input == output);
     ensure!(!is_input, "{} is also an input; choose another output", output.display());
     Ok(())
 }

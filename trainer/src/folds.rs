@@ -8,7 +8,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use temario_shared::text::wording;
 
-use crate::files::{self, AtomicFile, LabelledBill};
+use crate::bills::LabelledBill;
+use crate::files::{self, AtomicFile};
 use crate::metrics::{Scores, SubjectScores};
 use crate::training::stratify::stratify;
 use crate::training::{fingerprint, index_subjects, random};

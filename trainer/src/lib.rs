@@ -1,12 +1,15 @@
 //! The `temario` command: trains models, classifies and scores tables, and builds the site.
 
+mod bills;
 pub mod commands;
 mod corpus_stats;
 pub mod device;
 pub mod encoder;
 mod evaluation;
+mod fetch;
 mod files;
 mod folds;
+mod http;
 mod inference;
 pub mod metrics;
 mod progress;

@@ -1,15 +1,16 @@
 //! Progress on standard error: a bar in a terminal, an occasional line in a log.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
 
 const LOG_INTERVAL: Duration = Duration::from_secs(30);
 
+#[derive(Clone)]
 pub struct Progress {
     bar: ProgressBar,
-    last_logged: Mutex<Instant>,
+    last_logged: Arc<Mutex<Instant>>,
 }
 
 impl Progress {
@@ -19,7 +20,7 @@ impl Progress {
         let bar = ProgressBar::new(total).with_style(style.expect("the template is valid"));
         let bar = bar.with_prefix(label.to_owned()).with_position(done).with_finish(ProgressFinish::AndClear);
         bar.reset_eta();
-        Self { bar, last_logged: Mutex::new(Instant::now()) }
+        Self { bar, last_logged: Arc::new(Mutex::new(Instant::now())) }
     }
 
     pub fn new(label: &str, total: u64) -> Self {
@@ -48,8 +49,8 @@ impl Progress {
     }
 
     /// Advances by each byte read from `reader`.
-    pub fn reading<R>(self, reader: R) -> ProgressReader<R> {
-        ProgressReader { reader, progress: self }
+    pub fn reading<R>(&self, reader: R) -> ProgressReader<R> {
+        ProgressReader { reader, progress: self.clone() }
     }
 }
 

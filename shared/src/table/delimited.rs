@@ -79,11 +79,11 @@ fn find_header(head: &[u8], columns: &Columns) -> Result<Header, TableError> {
             candidates.push(Header { separator, index, names });
         }
     }
-    let names_summary = |header: &Header| header.names.iter().any(|name| columns.is_summary(name));
+    let is_header = |header: &Header| header.names.iter().any(|name| columns.marks_header(name));
     let named = |header: &Header| header.names.iter().filter(|name| !name.is_empty()).count();
     // A title has one cell, and may well be the summary column's name.
     let likeliest = |header: &Header| (named(header) < 2, header.index, Reverse((named(header), header.names.len())));
-    let (headers, others): (Vec<_>, Vec<_>) = candidates.into_iter().partition(names_summary);
+    let (headers, others): (Vec<_>, Vec<_>) = candidates.into_iter().partition(is_header);
     let Some(mut header) = headers.into_iter().min_by_key(likeliest) else {
         let other = others.into_iter().min_by_key(likeliest);
         return Err(columns.missing_summary(other.iter().flat_map(|header| &header.names).map(String::as_str)));

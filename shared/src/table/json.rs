@@ -3,7 +3,7 @@
 use std::io::{BufRead, Read};
 
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::{Row, TableError, at_line};
 
@@ -47,18 +47,32 @@ fn invalid(first_line: u64, text: &[u8], error: &serde_json::Error) -> TableErro
 }
 
 fn rows_of(value: &RawValue, line: u64) -> serde_json::Result<Vec<Row>> {
-    let is_array = |value: &RawValue| value.get().starts_with('[');
-    if is_array(value) {
-        let objects: Vec<Object> = serde_json::from_str(value.get())?;
-        return Ok(objects.into_iter().map(|Object(cells)| Row { line, cells }).collect());
+    let as_rows =
+        |objects: Vec<Object>| -> Vec<Row> { objects.into_iter().map(|Object(cells)| Row { line, cells }).collect() };
+    if value.get().starts_with('[') {
+        return serde_json::from_str(value.get()).map(as_rows);
     }
     let Object(cells) = serde_json::from_str(value.get())?;
-    match cells.iter().find(|(name, value)| name == "dados" && is_array(value)) {
-        Some((_, wrapped)) if cells.iter().all(|(name, _)| name == "dados" || name == "links") => {
-            rows_of(wrapped, line)
-        }
-        _ => Ok(vec![Row { line, cells }]),
+    let member = |wanted: &str| cells.iter().find(|(name, _)| name == wanted).map(|(_, value)| value.get());
+    let is_wrapper = cells.iter().all(|(name, _)| name == "dados" || name == "links");
+    let Some(wrapped) = member("dados").filter(|wrapped| is_wrapper && wrapped.starts_with(['[', '{'])) else {
+        return Ok(vec![Row { line, cells }]);
+    };
+    let objects =
+        if wrapped.starts_with('[') { serde_json::from_str(wrapped)? } else { vec![serde_json::from_str(wrapped)?] };
+    let mut rows = as_rows(objects);
+    if let Some(bill) = member("links").and_then(bill_asked_about) {
+        let uri = to_raw_value(&bill)?;
+        rows.iter_mut().for_each(|row| row.cells.push(("uriProposicao".into(), uri.clone())));
     }
+    Ok(rows)
+}
+
+/// The API's reply with one bill's subjects or authors names that bill only in its link to itself.
+fn bill_asked_about(links: &str) -> Option<String> {
+    let links: Vec<serde_json::Value> = serde_json::from_str(links).ok()?;
+    let (bill, part) = links.iter().find(|link| link["rel"] == "self")?["href"].as_str()?.rsplit_once('/')?;
+    matches!(part, "temas" | "autores").then(|| bill.into())
 }
 
 /// An object's members in their order and spelling, so that a row is written back as it came.

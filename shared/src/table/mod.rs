@@ -1,8 +1,11 @@
-//! Reads tables of bills as people save them: JSON Lines, JSON or delimited text, gzipped or not.
+//! Reads tables of bills as people save them: JSON Lines, JSON, delimited text or a workbook,
+//! gzipped or not.
 
+pub mod date;
 mod delimited;
 mod json;
 mod row;
+mod workbook;
 
 use std::io::{self, BufReader, Cursor, Read};
 
@@ -19,8 +22,8 @@ const HEAD_BYTES: u64 = 1 << 20;
 pub enum TableError {
     #[error("the input is empty: it has no rows")]
     Empty,
-    #[error("this is a spreadsheet workbook or an archive; save it as CSV")]
-    Workbook,
+    #[error("cannot read this workbook: {0}")]
+    Workbook(String),
     #[error("missing column `{wanted}`; the columns found are: {found}")]
     MissingColumn { wanted: String, found: String },
     #[error("line {line}: {problem}")]
@@ -29,7 +32,7 @@ pub enum TableError {
     Read(#[from] io::Error),
 }
 
-fn at_line(line: u64, problem: impl ToString) -> TableError {
+pub fn at_line(line: u64, problem: impl ToString) -> TableError {
     TableError::Line { line, problem: problem.to_string() }
 }
 
@@ -39,13 +42,25 @@ pub type Rows<'a> = Box<dyn Iterator<Item = Result<Row, TableError>> + Send + 'a
 /// Streams the rows of `input`. Blank rows are not rows. At the end it reports a table that had
 /// no rows, or in which no row had the summary column.
 pub fn read<'a>(input: impl Read + Send + 'a, columns: &Columns) -> Result<Rows<'a>, TableError> {
-    let (head, text) = peek(decode(Box::new(input))?)?;
-    let rows: Rows = match head.trim_ascii_start().first() {
-        None => return Err(TableError::Empty),
-        Some(b'{' | b'[') => Box::new(json::rows(BufReader::new(text))),
-        Some(_) => Box::new(delimited::rows(&head, text, columns)?),
+    let (mut head, mut input) = peek(Box::new(input))?;
+    if head.starts_with(b"\x1f\x8b") {
+        (head, input) = peek(Box::new(MultiGzDecoder::new(input)))?;
+    }
+    let rows = if workbook::is_workbook(&head) {
+        workbook::rows(input, columns)?
+    } else {
+        text_rows(decode(&head, input), columns)?
     };
     Ok(Box::new(require_summaries(rows, columns.clone())))
+}
+
+fn text_rows<'a>(text: Source<'a>, columns: &Columns) -> Result<Rows<'a>, TableError> {
+    let (head, text) = peek(text)?;
+    match head.trim_ascii_start().first() {
+        None => Err(TableError::Empty),
+        Some(b'{' | b'[') => Ok(Box::new(json::rows(BufReader::new(text)))),
+        Some(_) => Ok(Box::new(delimited::rows(&head, text, columns)?)),
+    }
 }
 
 fn require_summaries(mut rows: Rows, columns: Columns) -> impl Iterator<Item = Result<Row, TableError>> + Send {
@@ -53,7 +68,7 @@ fn require_summaries(mut rows: Rows, columns: Columns) -> impl Iterator<Item = R
     std::iter::from_fn(move || {
         let Some(row) = rows.next() else { return complaint.take().map(Err) };
         match (&row, &complaint) {
-            (Ok(row), Some(_)) if row.has_summary_column(&columns) => complaint = None,
+            (Ok(row), Some(_)) if row.has_wanted_column(&columns) => complaint = None,
             (Ok(row), Some(TableError::Empty)) => complaint = Some(columns.missing_summary(row.names())),
             _ => {}
         }
@@ -68,18 +83,11 @@ fn peek(mut input: Source) -> io::Result<(Vec<u8>, Source)> {
     Ok((head.clone(), Box::new(Cursor::new(head).chain(input))))
 }
 
-fn decode(input: Source) -> Result<Source, TableError> {
-    let (mut head, mut input) = peek(input)?;
-    if head.starts_with(b"\x1f\x8b") {
-        (head, input) = peek(Box::new(MultiGzDecoder::new(input)))?;
-    }
-    if head.starts_with(b"PK\x03\x04") || head.starts_with(b"\xd0\xcf\x11\xe0") {
-        return Err(TableError::Workbook);
-    }
+fn decode<'a>(head: &[u8], input: Source<'a>) -> Source<'a> {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(&head, false);
+    detector.feed(head, false);
     // UTF-8 passes through untouched, so that a bad byte further on is an error and not a "�".
     let encoding = Some(detector.guess(Some(b"br"), Utf8Detection::Allow)).filter(|&guess| guess != encoding_rs::UTF_8);
     let mut decoder = DecodeReaderBytesBuilder::new();
-    Ok(Box::new(decoder.encoding(encoding).bom_override(true).strip_bom(true).utf8_passthru(true).build(input)))
+    Box::new(decoder.encoding(encoding).bom_override(true).strip_bom(true).utf8_passthru(true).build(input))
 }

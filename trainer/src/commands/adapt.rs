@@ -5,9 +5,9 @@ use clap::Args;
 use temario_shared::table::Columns;
 
 use super::trainer::{Choices, RunOptions, describe};
+use crate::bills;
 use crate::device::Compute;
 use crate::encoder::Folder;
-use crate::files;
 use crate::training::{Pipeline, prepare_adaptation};
 
 /// Adapt an encoder to unlabelled texts by masked-LM, and write it as a Hugging Face folder
@@ -18,7 +18,7 @@ use crate::training::{Pipeline, prepare_adaptation};
 
 After Ctrl-C or a crash, the same command resumes.")]
 pub struct Adapt {
-    /// Tables of texts (JSON Lines, JSON or CSV, gzipped or not)
+    /// Tables of texts (CSV, JSON, JSON Lines or workbooks), or folders of them
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The folder to write
@@ -41,7 +41,7 @@ impl Adapt {
         stage.texts.files.clear();
         Folder::check_destination(&self.output, &recipe.encoder.name)?;
         let store = self.options.store(&self.output)?;
-        let job = prepare_adaptation(recipe, &files::read_bills(&self.inputs, &columns)?, &columns)?;
+        let job = prepare_adaptation(recipe, &bills::read_bills(&self.inputs, &columns)?, &columns)?;
         describe(&job);
         let mut pipeline = Pipeline::new(&job, &Compute::new(self.options.device)?, &store)?;
         pipeline.adapt()?;

@@ -13,8 +13,9 @@ use temario_shared::network::{Config, Parameter, padded_length};
 use temario_shared::table::Columns;
 
 use super::ModelOption;
+use crate::bills;
 use crate::device::{Compute, DeviceChoice, Precision};
-use crate::files::{self, AtomicFile};
+use crate::files::AtomicFile;
 use crate::inference::Runner;
 use crate::training::objectives::{Batch, bucketed};
 use crate::training::{Learner, Task, TrainingRecipe, download, random};
@@ -129,7 +130,7 @@ impl Bench {
                 |n: usize| words.iter().cycle().skip(n).take(14 + n * 7 % 40).copied().collect::<Vec<_>>().join(" ");
             return Ok((0..256).map(invented).map(Bill::from_summary).collect());
         };
-        let bills = files::read_bills(std::slice::from_ref(path), &Columns::default())?;
+        let bills = bills::read_bills(std::slice::from_ref(path), &Columns::default())?;
         ensure!(!bills.is_empty(), "no row of {} has a summary", path.display());
         Ok(bills)
     }

@@ -16,7 +16,8 @@ use temario_shared::model::Header;
 use temario_shared::table::{self, Columns, Row, Rows};
 
 use super::{EngineOptions, ModelOption};
-use crate::files::{self, AtomicFile};
+use crate::bills;
+use crate::files::{self, AtomicFile, TABLE_EXTENSIONS, has_extension};
 use crate::inference::Runner;
 
 /// Rows held at once, which keeps memory flat however long the table is.
@@ -24,7 +25,6 @@ const ROWS_PER_CHUNK: usize = 1024;
 const SUBJECTS_FIELD: &str = "temas_estimados";
 const PROBABILITIES_FIELD: &str = "probabilidades";
 const SILENCE_FIELD: &str = "sem_tema";
-const TABLE_EXTENSIONS: [&str; 7] = ["csv", "tsv", "txt", "xlsx", "xls", "ods", "zip"];
 
 /// Estimate the subjects of a table of bills, or of one text
 #[derive(Args)]
@@ -37,9 +37,9 @@ The output is JSON Lines: each input row, in order, plus `temas_estimados` and `
 A row that gets no subject has `sem_tema` too, with the reason.
 The model reads `ementa` and, where a row has them, `siglaTipo`, `ano` and `keywords`.")]
 pub struct Classify {
-    /// A table (JSON Lines, JSON or CSV, gzipped or not), - for standard input, or a summary
-    #[arg(value_name = "INPUT|TEXT")]
-    input: PathBuf,
+    /// A table, - for standard input, or a summary in quotes. Several tables, or a folder, are joined first
+    #[arg(required = true, value_name = "INPUT|TEXT")]
+    inputs: Vec<PathBuf>,
     /// The JSON Lines file to write, gzipped if it ends in .gz [default: standard output]
     #[arg(long, short, value_name = "OUT")]
     output: Option<PathBuf>,
@@ -69,20 +69,8 @@ struct Details {
 
 impl Classify {
     pub fn run(self) -> Result<()> {
-        let columns = Columns::new(&self.text, "");
-        let (rows, source) = match self.summary() {
-            Some(summary) => (self.single_row(summary, &columns)?, "the text".into()),
-            None => {
-                ensure!(
-                    self.details == Details::default(),
-                    "--type, --year and --keywords go with a text; a table gives them in its columns"
-                );
-                let source = self.input.display().to_string();
-                (files::open_table(&self.input, &columns, "Classifying").context(source.clone())?, source)
-            }
-        };
+        let table = self.open()?;
         let runner = self.engine.start(&self.model.load()?)?;
-        let table = Table { rows, columns, source };
         match self.output.as_deref().filter(|path| *path != Path::new("-")) {
             Some(path) => self.write_file(table, &runner, path),
             None if self.summary().is_some() && io::stdout().is_terminal() => table.show(&runner),
@@ -90,13 +78,34 @@ impl Classify {
         }
     }
 
+    fn open(&self) -> Result<Table> {
+        let columns = Columns::new(&self.text, "temas");
+        if let Some(summary) = self.summary() {
+            ensure!(self.inputs.len() == 1, "there is no file {summary}; if this is a text, put it in quotes");
+            return Ok(Table { rows: self.single_row(summary, &columns)?, columns, source: "the text".into() });
+        }
+        ensure!(
+            self.details == Details::default(),
+            "--type, --year and --keywords go with a text; a table gives them in its columns"
+        );
+        let source = self.inputs[0].display().to_string();
+        if bills::is_one_table(&self.inputs) {
+            let rows = bills::open_table(&self.inputs[0], &columns, "Classifying").context(source.clone())?;
+            return Ok(Table { rows, columns, source });
+        }
+        Ok(Table {
+            rows: bills::joined_rows(&self.inputs, &columns, "Classifying")?,
+            columns: Columns::default(),
+            source,
+        })
+    }
+
     /// The argument as a summary, unless it is a file or looks like the mistyped name of one.
     fn summary(&self) -> Option<&str> {
-        let text = self.input.to_str()?;
+        let (input, text) = (&self.inputs[0], self.inputs[0].to_str()?);
         let is_path = text.contains(['/', '\\']) && !text.contains(char::is_whitespace);
-        let is_table = has_extension(&self.input, &TABLE_EXTENSIONS)
-            || has_extension(&self.input, &["json", "jsonl", "ndjson", "gz"]);
-        (!(text == "-" || is_path || is_table || self.input.exists())).then_some(text)
+        let is_table = has_extension(input, &TABLE_EXTENSIONS) || has_extension(input, &["txt", "zip"]);
+        (!(text == "-" || is_path || is_table || input.exists())).then_some(text)
     }
 
     fn single_row(&self, summary: &str, columns: &Columns) -> Result<Rows<'static>> {
@@ -108,7 +117,7 @@ impl Classify {
     }
 
     fn write_file(&self, table: Table, runner: &Runner, path: &Path) -> Result<()> {
-        files::refuse_to_overwrite(path, [&self.input].into_iter().chain(&self.model.model))?;
+        files::refuse_to_overwrite(path, self.inputs.iter().chain(&self.model.model))?;
         ensure!(
             !has_extension(path, &["csv", "tsv", "xlsx", "xls", "ods"]),
             "the output is JSON Lines; name it {}",
@@ -126,10 +135,6 @@ impl Classify {
         eprintln!("Wrote {}", path.display());
         Ok(())
     }
-}
-
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|found| extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension)))
 }
 
 struct Table {

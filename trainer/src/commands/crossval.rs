@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::LabelledColumns;
 use super::trainer::{Choices, RunOptions, read_unlabelled};
+use crate::bills;
 use crate::device::Compute;
 use crate::evaluation::{Evaluation, Reads};
 use crate::files::{self, AtomicFile};
@@ -23,7 +24,7 @@ use crate::training::{Data, Pipeline, Recipe, Store, fingerprint};
 
 Finished folds are kept, so the same command resumes, and prints the scores of all that are done.")]
 pub struct Crossval {
-    /// Tables of bills with subjects (JSON Lines, JSON or CSV, gzipped or not)
+    /// Tables of bills with subjects (CSV, JSON, JSON Lines or workbooks), or folders of them
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The folder for each fold's scores
@@ -67,7 +68,7 @@ impl Crossval {
         // As in the study. A --set of the user's comes later, and wins.
         self.choices.set.insert(0, "training.validation_share = 0.1".into());
         let (mut recipe, columns) = (self.choices.recipe()?, self.columns.columns());
-        let mut labelled = files::read_labelled(&self.inputs, &columns)?;
+        let mut labelled = bills::read_labelled(&self.inputs, &columns)?;
         let split = self.split.clone().unwrap_or_else(|| self.output.join("folds.json"));
         // Before any subject is left out, so that every recipe can use the same folds.
         let folds = Folds::open(&split, &labelled, self.folds.map(usize::from), recipe.training.seed)?;
@@ -76,7 +77,7 @@ impl Crossval {
             "--fold must be from 1 to {}",
             folds.folds
         );
-        files::leave_out(&mut labelled, &recipe.model.without_subjects)?;
+        bills::leave_out(&mut labelled, &recipe.model.without_subjects)?;
         let unlabelled = read_unlabelled(&mut recipe, labelled.len(), &self.unlabelled, &columns)?;
         let files = recipe.files().iter().map(|path| files::checksum(path)).collect::<Result<Vec<_>>>()?;
         let run = fingerprint(&(&recipe, files, &labelled, &unlabelled, &folds, self.reads));

@@ -8,8 +8,9 @@ use serde::Serialize;
 use temario_shared::model::Model;
 
 use super::{EngineOptions, LabelledColumns, ModelOption};
+use crate::bills::{self, LabelledBill};
 use crate::evaluation::{Evaluation, Reads};
-use crate::files::{self, LabelledBill};
+
 use crate::metrics::Scores;
 use crate::report;
 
@@ -20,7 +21,7 @@ use crate::report;
   temario evaluate test.jsonl.gz --years 1991-2022 --reads type-year --json
   temario evaluate cases.csv --text texto --label assunto --model cases.temario")]
 pub struct Evaluate {
-    /// Tables of bills with subjects (JSON Lines, JSON or CSV, gzipped or not)
+    /// Tables of bills with subjects (CSV, JSON, JSON Lines or workbooks), or folders of them
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     #[command(flatten)]
@@ -64,7 +65,7 @@ impl Evaluate {
     pub fn run(self) -> Result<()> {
         let page = report::create(self.report.as_deref(), self.inputs.iter().chain(&self.model.model))?;
         let model = self.model.load()?;
-        let mut bills = files::read_labelled(&self.inputs, &self.columns.columns())?;
+        let mut bills = bills::read_labelled(&self.inputs, &self.columns.columns())?;
         if let Some(years) = &self.years {
             bills.retain(|labelled| labelled.bill.year.is_some_and(|year| years.contains(&year)));
             ensure!(!bills.is_empty(), "no bill is of the years asked for");

@@ -5,6 +5,8 @@ mod bench;
 mod classify;
 mod crossval;
 mod evaluate;
+mod fetch;
+mod search;
 mod serve;
 mod site;
 mod stats;
@@ -31,7 +33,7 @@ use crate::inference::{Runner, load_model};
   temario classify \"Institui a vacinação obrigatória nas escolas\"
   temario classify bills.csv --output subjects.jsonl
   temario train labelled.jsonl --output mine.temario
-  temario serve --model mine.temario
+  temario fetch --output bills && temario site bills --output public
 
 `temario COMMAND --help` has more examples."
 )]
@@ -48,7 +50,9 @@ enum Command {
     Evaluate(evaluate::Evaluate),
     Crossval(crossval::Crossval),
     Stats(stats::Stats),
+    Fetch(fetch::Fetch),
     Site(site::BuildSite),
+    Search(search::SearchSite),
     Serve(serve::Serve),
     Bench(bench::Bench),
 }
@@ -62,7 +66,9 @@ impl Cli {
             Command::Evaluate(command) => command.run(),
             Command::Crossval(command) => command.run(),
             Command::Stats(command) => command.run(),
+            Command::Fetch(command) => command.run(),
             Command::Site(command) => command.run(),
+            Command::Search(command) => command.run(),
             Command::Serve(command) => command.run(),
             Command::Bench(command) => command.run(),
         }

@@ -1,25 +1,24 @@
 use std::net::Ipv4Addr;
-use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use clap::Args;
+use temario_search::format::hash_in;
 use tiny_http::{Header, Method, Request, Response, Server};
 
-use super::ModelOption;
-use crate::site::{INDEX, Site};
+use super::site::Contents;
+use crate::site::folder::Folder;
+use crate::site::{self, INDEX, Site};
 
-/// Preview the app on this machine
+/// Build a site in memory and preview it on this machine, or preview one already written
 #[derive(Args)]
 #[command(after_help = "Examples:
   temario serve
+  temario serve bills
   temario serve --model mine.temario --port 3000
   temario serve public")]
 pub struct Serve {
-    /// A folder written by `temario site` [default: build the site in memory]
-    #[arg(value_name = "DIR", conflicts_with = "model")]
-    site: Option<PathBuf>,
     #[command(flatten)]
-    model: ModelOption,
+    contents: Contents,
     /// The port on localhost; 0 takes any free one
     #[arg(long, default_value_t = 8080)]
     port: u16,
@@ -27,13 +26,10 @@ pub struct Serve {
 
 impl Serve {
     pub fn run(self) -> Result<()> {
-        let site = match &self.site {
-            Some(folder) => Site::read(folder)?,
-            None => Site::build(self.model.load()?)?,
-        };
         let server = Server::http((Ipv4Addr::LOCALHOST, self.port));
         let server =
             server.map_err(|error| anyhow!("cannot listen on port {}: {error}; try another with --port", self.port))?;
+        let site = self.site()?;
         println!("Serving on http://{}/ (Ctrl-C stops)", server.server_addr());
         std::thread::scope(|scope| {
             for request in server.incoming_requests() {
@@ -42,6 +38,20 @@ impl Serve {
             }
         });
         Ok(())
+    }
+
+    fn site(&self) -> Result<Site> {
+        let Contents { inputs, model, .. } = &self.contents;
+        match inputs.first().cloned().map(Folder).filter(Folder::holds_site) {
+            Some(folder) => {
+                ensure!(
+                    inputs.len() == 1 && model.model.is_none(),
+                    "a written site is served as it is, with no other input or model"
+                );
+                folder.read()
+            }
+            None => site::require_page().and_then(|()| self.contents.build(|_| Ok(()))),
+        }
     }
 }
 
@@ -58,8 +68,7 @@ fn respond(request: Request, site: &Site) -> std::io::Result<()> {
         return request.respond(Response::from_string("Not found").with_status_code(404));
     };
     let media_type = mime_guess::from_path(name).first_or_octet_stream();
-    // Every name but the index carries its content's hash.
-    let caching = if name == INDEX { "no-cache" } else { "max-age=31536000, immutable" };
+    let caching = if hash_in(name).is_some() { "max-age=31536000, immutable" } else { "no-cache" };
     let headers = [("Content-Type", media_type.as_ref()), ("Cache-Control", caching)];
     let headers = headers.map(|(name, value)| Header::from_bytes(name, value).expect("the header is ASCII"));
     request.respond(

@@ -1,14 +1,15 @@
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Args;
 use temario_shared::reader::{Reader, Reading};
-use temario_shared::table::Row;
+use temario_shared::table::{Columns, Row, Rows};
 
 use super::{LabelledColumns, ModelOption};
+use crate::bills;
 use crate::corpus_stats::{CorpusStats, Counter, mean, quantile};
-use crate::{files, report};
+use crate::report;
 
 const ROWS_PER_CHUNK: usize = 4096;
 /// A longer summary is counted as this long.
@@ -22,7 +23,7 @@ const MOST_TOKENS: usize = 4096;
 
 Tokens are counted with the model's tokenizer.")]
 pub struct Stats {
-    /// Tables of bills, with subjects or without (JSON Lines, JSON or CSV, gzipped or not)
+    /// Tables of bills, with subjects or without (CSV, JSON, JSON Lines or workbooks), or folders of them
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// Also write one self-contained page of plots
@@ -43,8 +44,13 @@ impl Stats {
         let model = self.model.load()?;
         let reader = Reader::new(Reading { max_tokens: MOST_TOKENS, ..model.header.reading }, &model.tokenizer)?;
         let mut counter = Counter::default();
-        for path in &self.inputs {
-            self.count(path, &reader, &mut counter).with_context(|| path.display().to_string())?;
+        let columns = self.columns.columns();
+        if bills::is_one_table(&self.inputs) {
+            let rows = bills::open_table(&self.inputs[0], &columns, "Counting");
+            rows.and_then(|rows| count(rows, &columns, &reader, &mut counter))
+                .with_context(|| self.inputs[0].display().to_string())?;
+        } else {
+            count(bills::joined_rows(&self.inputs, &columns, "Counting")?, &Columns::default(), &reader, &mut counter)?;
         }
         let stats = counter.finish();
         if let Some(page) = page {
@@ -56,15 +62,14 @@ impl Stats {
         }
         Ok(write_summary(&mut output, &stats)?)
     }
+}
 
-    fn count(&self, path: &Path, reader: &Reader, counter: &mut Counter) -> Result<()> {
-        let columns = self.columns.columns();
-        let mut rows = files::open_table(path, &columns, "Counting")?.peekable();
-        while rows.peek().is_some() {
-            counter.add(&rows.by_ref().take(ROWS_PER_CHUNK).collect::<Result<Vec<Row>, _>>()?, &columns, reader)?;
-        }
-        Ok(())
+fn count(rows: Rows, columns: &Columns, reader: &Reader, counter: &mut Counter) -> Result<()> {
+    let mut rows = rows.peekable();
+    while rows.peek().is_some() {
+        counter.add(&rows.by_ref().take(ROWS_PER_CHUNK).collect::<Result<Vec<Row>, _>>()?, columns, reader)?;
     }
+    Ok(())
 }
 
 fn write_summary(output: &mut impl Write, stats: &CorpusStats) -> io::Result<()> {

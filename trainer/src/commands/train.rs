@@ -7,6 +7,7 @@ use clap::Args;
 
 use super::LabelledColumns;
 use super::trainer::{Choices, RunOptions, describe, read_unlabelled};
+use crate::bills;
 use crate::device::Compute;
 use crate::encoder::Folder;
 use crate::files::{self, AtomicFile};
@@ -25,7 +26,7 @@ Prepare here, and train on a machine with no network:
 
 After Ctrl-C or a crash, the same command resumes.")]
 pub struct Train {
-    /// Tables of bills with subjects (JSON Lines, JSON or CSV, gzipped or not), or one prepared job
+    /// Tables of bills with subjects (CSV, JSON, JSON Lines or workbooks), or folders of them, or one prepared job
     #[arg(required = true, value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The model file to write
@@ -77,8 +78,8 @@ impl Train {
             return Job::from_bytes(&files::read(path)?).inspect(describe).with_context(|| path.display().to_string());
         }
         let columns = self.columns.columns();
-        let mut labelled = files::read_labelled(&self.inputs, &columns)?;
-        files::leave_out(&mut labelled, &recipe.model.without_subjects)?;
+        let mut labelled = bills::read_labelled(&self.inputs, &columns)?;
+        bills::leave_out(&mut labelled, &recipe.model.without_subjects)?;
         let unlabelled = read_unlabelled(&mut recipe, labelled.len(), &self.unlabelled, &columns)?;
         Data { labelled: &labelled, unlabelled: &unlabelled, unseen: &[], columns: &columns }
             .job(recipe, compute, store)

@@ -9,8 +9,9 @@ use temario_shared::bill::Bill;
 use temario_shared::model::Model;
 use temario_shared::table::Columns;
 
+use crate::bills;
 use crate::device::{Compute, DeviceChoice};
-use crate::files::{self, AtomicFile};
+use crate::files::AtomicFile;
 use crate::inference::load_model;
 use crate::training::{self, Data, Job, Pipeline, Recipe, Store, Task, fingerprint};
 
@@ -96,7 +97,7 @@ pub fn read_unlabelled(
     unlabelled: &[PathBuf],
     columns: &Columns,
 ) -> Result<Vec<Bill>> {
-    let texts = files::read_bills(unlabelled, columns)?;
+    let texts = bills::read_bills(unlabelled, columns)?;
     if !unlabelled.is_empty() {
         ensure!(!texts.is_empty(), "no unlabelled row has a summary");
         eprintln!("Read {} unlabelled texts", texts.len());

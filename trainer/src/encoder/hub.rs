@@ -3,17 +3,15 @@
 use std::env;
 use std::fs;
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
 use ureq::http::Response;
-use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
 use super::first_in;
-use crate::files::AtomicFile;
+use crate::files::{self, AtomicFile};
+use crate::http;
 use crate::progress::Progress;
 
 pub struct Repository {
@@ -42,24 +40,12 @@ impl Repository {
         let is_name = name.split('/').count() <= 2 && name.split('/').all(is_word);
         ensure!(is_name, "the encoder {name} is neither a folder nor a Hugging Face name such as owner/model");
 
-        let user_cache =
-            variable("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cache")));
-        let home = variable("HF_HOME").map(PathBuf::from).or_else(|| Some(user_cache?.join("huggingface")));
+        let home = variable("HF_HOME").map(PathBuf::from).or_else(|| Some(files::user_cache()?.join("huggingface")));
         let home = home.context("there is no home folder to cache the encoder in; set HF_HOME")?;
         let cache = variable("HF_HUB_CACHE").map_or_else(|| home.join("hub"), PathBuf::from);
         let token = variable("HF_TOKEN").or_else(|| fs::read_to_string(home.join("token")).ok());
-        #[expect(deprecated, reason = "only for lacking post-quantum key exchange; the alternative is a long C build")]
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
-        let config = Agent::config_builder()
-            .tls_config(tls.build())
-            .http_status_as_error(false)
-            .timeout_connect(Some(Duration::from_secs(30)))
-            .timeout_recv_response(Some(Duration::from_secs(300)))
-            .user_agent(concat!("temario/", env!("CARGO_PKG_VERSION")));
         let folder = cache.join(format!("models--{}", name.replace('/', "--")));
-        Ok(Self { name: name.into(), folder, token, agent: config.build().into() })
+        Ok(Self { name: name.into(), folder, token, agent: http::agent() })
     }
 
     /// The first of `names` in the cache, else the first the hub has. A cached revision is kept,

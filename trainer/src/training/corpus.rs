@@ -13,7 +13,7 @@ use temario_shared::text::{key, wording};
 use super::job::Example;
 use super::recipe::Texts;
 use super::{Recipe, random};
-use crate::files::{self, LabelledBill};
+use crate::bills::{self, LabelledBill};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Corpora {
@@ -93,7 +93,7 @@ impl Sources<'_> {
     /// either added or left out.
     fn choose(&self, texts: &Texts, with_training: bool) -> Result<Vec<Bill>> {
         let paths: Vec<_> = texts.files.iter().map(|path| self.recipe.folder.join(path)).collect();
-        let own = files::read_bills(&paths, self.data.columns)?;
+        let own = bills::read_bills(&paths, self.data.columns)?;
         let pool = if paths.is_empty() { self.data.unlabelled } else { &own };
         let (added, left_out) = if with_training { (self.training, &[][..]) } else { (&[][..], self.training) };
         let mut seen: HashSet<String> =

@@ -16,8 +16,8 @@ use super::corpus::{Data, Sources};
 use super::job::{Example, Job, Plan};
 use super::stratify::stratify;
 use super::{Recipe, Task, random, teachers};
+use crate::bills::LabelledBill;
 use crate::encoder::{Encoder, Vocabulary};
-use crate::files::LabelledBill;
 
 /// How many times a rare subject's name is shown as a bill.
 const NAME_COPIES: usize = 3;

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use gloo::storage::{LocalStorage, Storage};
 use gloo::utils::{document_element, window};
 use leptos::prelude::*;
+use temario_search::record::Date;
 
 const STORAGE_KEY: &str = "temario.english";
 
@@ -31,7 +32,17 @@ pub fn decimal(value: f64, places: usize) -> String {
 }
 
 pub fn whole(value: usize) -> String {
-    js_sys::Number::from(value as f64).to_locale_string(pick("pt-BR", "en")).into()
+    let (digits, separator) = (value.to_string(), pick(".", ","));
+    let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
+    groups.collect::<Vec<_>>().join(separator)
+}
+
+pub fn megabytes(bytes: u64) -> String {
+    format!("{} MB", decimal((bytes as f64 / 1e5).ceil() / 10.0, 1))
+}
+
+pub fn date(date: Date) -> String {
+    pick(format!("{:02}/{:02}/{}", date.day, date.month, date.year), date.to_string())
 }
 
 #[component]

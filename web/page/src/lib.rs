@@ -1,8 +1,11 @@
-//! Temário's page. The model runs in workers; this crate only shows their answers.
+//! Temário's page. It searches the bills itself; the model runs in workers.
 #![cfg(target_arch = "wasm32")]
 
+mod data;
 mod engines;
 mod language;
+mod measure;
+mod route;
 mod site;
 mod views;
 

@@ -7,13 +7,18 @@ pub mod timing;
 pub mod worker;
 
 use std::rc::Rc;
+use std::time::Duration;
 
 use futures::FutureExt;
+use futures::future::{Either, select};
+use gloo::timers::future::sleep;
 use js_sys::Uint8Array;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use temario_protocol::{Answer, Loaded, Query};
 
+use crate::data::offline::Offline;
+use crate::measure::measured;
 use crate::site;
 use worker::{Failure, Worker};
 
@@ -37,6 +42,7 @@ impl Engine {
 
 #[derive(Clone, PartialEq)]
 pub enum ModelState {
+    NotNeeded,
     Downloading { received: u32, size: u32 },
     Ready(Box<Loaded>),
     Failed(Failure),
@@ -57,6 +63,7 @@ pub struct Engines {
     pub model: RwSignal<ModelState>,
     pub gpu: RwSignal<GpuState>,
     forced: Option<Engine>,
+    offline: Offline,
     running: StoredValue<Running, LocalStorage>,
 }
 
@@ -68,20 +75,27 @@ struct Running {
 }
 
 impl Engines {
-    pub fn start() -> Self {
+    pub fn new(offline: Offline) -> Self {
         let forced = match site::query_parameter("engine").as_deref() {
             Some("cpu") => Some(Engine::Cpu),
             Some("webgpu") => Some(Engine::WebGpu),
             _ => None,
         };
-        let engines = Self {
-            model: RwSignal::new(ModelState::Downloading { received: 0, size: 0 }),
+        Self {
+            model: RwSignal::new(ModelState::NotNeeded),
             gpu: RwSignal::new(GpuState::NotTried),
             forced,
+            offline,
             running: StoredValue::new_local(Running::default()),
-        };
-        spawn_local(engines.load(false));
-        engines
+        }
+    }
+
+    /// Starts the model's download, if this is the first need of it.
+    pub fn need(self) {
+        if self.model.with_untracked(|model| *model == ModelState::NotNeeded) {
+            self.model.set(ModelState::Downloading { received: 0, size: 0 });
+            spawn_local(self.load(false));
+        }
     }
 
     pub fn retry(self) {
@@ -108,23 +122,23 @@ impl Engines {
         let (cpu, gpu) = self.running.with_value(|running| (running.cpu.clone(), running.gpu.clone()));
         if let Some(gpu) = gpu {
             let patience = self.forced.is_none().then_some(GPU_PATIENCE_MS);
-            match timing::measured(gpu.classify(vec![query.clone()], patience)).await {
+            match measured("classify", gpu.classify(vec![query.clone()], patience)).await {
                 Ok(mut answers) => return answers.pop(),
                 Err(failure) => self.settle_gpu(GpuState::Failed(failure), None),
             }
         }
-        let answers = timing::measured(cpu?.classify(vec![query], None)).await;
+        let answers = measured("classify", cpu?.classify(vec![query], None)).await;
         answers.map_err(|failure| self.model.set(ModelState::Failed(failure))).ok()?.pop()
     }
 
     /// A new worker, which lasts as long as it is held. Its failure costs the visitor nothing.
     pub async fn spare_worker(self, engine: Engine) -> Result<Worker, Failure> {
         let file = self.running.with_value(|running| running.model_file.clone());
-        Worker::start(&script(engine), async { file.ok_or("the model is not loaded".into()) }).await
+        Worker::start(&program(engine)[0], async { file.ok_or("the model is not loaded".into()) }).await
     }
 
     async fn load(self, afresh: bool) {
-        let (url, size) = (site::setting("model"), site::setting("model-bytes").parse().unwrap_or(0));
+        let (url, size) = (site::setting("model"), site::model_bytes() as u32);
         let show_progress = |received| self.model.set(ModelState::Downloading { received, size });
         show_progress(0);
         self.running.set_value(Running::default());
@@ -132,15 +146,26 @@ impl Engines {
         let keep =
             |file: &Result<Uint8Array, _>| self.running.update_value(|running| running.model_file = file.clone().ok());
         let file = download::download(&url, size, afresh, show_progress).inspect(keep);
-        let cpu = match Worker::start(&script(Engine::Cpu), file).await {
+        let cpu = match Worker::start(&program(Engine::Cpu)[0], file).await {
             Ok(cpu) => Rc::new(cpu),
             Err(failure) => return self.model.set(ModelState::Failed(failure)),
         };
         self.running.update_value(|running| running.cpu = Some(cpu.clone()));
+        self.keep_offline().await;
         self.model.set(ModelState::Ready(cpu.loaded.clone().into()));
         if self.forced != Some(Engine::Cpu) {
             let (state, worker) = self.try_gpu(&cpu).await.unwrap_or_else(|failure| (GpuState::Failed(failure), None));
             self.settle_gpu(state, worker);
+        }
+    }
+
+    /// Waits a little, so that a visitor who has had an answer can count on having the page offline.
+    async fn keep_offline(self) {
+        let Some(file) = self.running.with_value(|running| running.model_file.clone()) else { return };
+        let (keeping, kept) = self.offline.keep_classifier(file).remote_handle();
+        spawn_local(keeping);
+        if let Either::Right((_, kept)) = select(kept, sleep(Duration::from_secs(2))).await {
+            kept.forget();
         }
     }
 
@@ -167,8 +192,9 @@ impl Engines {
     }
 }
 
-fn script(engine: Engine) -> String {
-    site::setting(match engine {
+/// An engine's script and module.
+pub fn program(engine: Engine) -> Vec<String> {
+    site::files(match engine {
         Engine::Cpu if support::has_relaxed_simd() => "cpu-relaxed",
         Engine::Cpu => "cpu",
         Engine::WebGpu => "webgpu",

@@ -1,18 +1,14 @@
 //! Timing an engine on this device.
 
-use gloo::utils::window;
 use temario_protocol::Query;
 
 use super::worker::{Failure, Worker};
+use crate::measure::performance;
 
 const SAMPLE: &str = "Obriga as empresas de transporte coletivo a informar, em cada ponto de parada, os horários \
                       e o preço da passagem, e fixa multa para o descumprimento.";
 const MOST_ROUNDS: usize = 9;
 const ENOUGH_MS: f64 = 1000.0;
-
-fn performance() -> web_sys::Performance {
-    window().performance().expect("every browser with WebAssembly has it")
-}
 
 /// The median time for `texts` ordinary summaries at once, after a round to warm up.
 pub async fn milliseconds_for(worker: &Worker, texts: usize) -> Result<f64, Failure> {
@@ -26,16 +22,4 @@ pub async fn milliseconds_for(worker: &Worker, texts: usize) -> Result<f64, Fail
     }
     times.sort_by(f64::total_cmp);
     Ok(times[times.len() / 2])
-}
-
-/// Records `work` as the User Timing measure `classify`.
-pub async fn measured<T>(work: impl Future<Output = T>) -> T {
-    const START: &str = "classify-start";
-    let performance = performance();
-    let marked = performance.mark(START);
-    let result = work.await;
-    if marked.and_then(|()| performance.measure_with_start_mark("classify", START)).is_ok() {
-        performance.clear_marks_with_mark_name(START);
-    }
-    result
 }

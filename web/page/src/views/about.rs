@@ -3,14 +3,22 @@
 use leptos::prelude::*;
 use temario_protocol::Loaded;
 
-use super::status::ModelStatus;
-use crate::engines::Engines;
-use crate::language::{decimal, pick, say, whole};
+use super::classifier::ModelStatus;
+use super::set_title;
+use crate::data::has_bills;
+use crate::engines::{Engines, ModelState};
+use crate::language::{decimal, megabytes, pick, say, whole};
+use crate::site;
 
 const WEAK_SCORE: f64 = 0.6;
 
 #[component]
 pub fn About(engines: Engines) -> impl IntoView {
+    set_title(|| pick("Sobre", "About").into());
+    let is_unasked = move || engines.model.with(|model| *model == ModelState::NotNeeded);
+    if !has_bills() {
+        engines.need();
+    }
     view! {
         <article>
             <h1>{say("Sobre o Temário", "About Temário")}</h1>
@@ -23,8 +31,21 @@ pub fn About(engines: Engines) -> impl IntoView {
             <h2>{say("Seu texto fica com você", "Your text stays with you")}</h2>
             <p>
                 {say(
-                    "O modelo é baixado e roda no seu navegador. O que você escreve não é enviado, não entra no endereço da página e não é guardado. Não há cookies nem rastreamento.",
-                    "The model is downloaded and runs in your browser. What you type is not sent, put in the page's address or stored. There are no cookies and no tracking.",
+                    "O modelo é baixado e roda no seu navegador. O que você escreve no classificador não é enviado, não entra no endereço da página e não é guardado. Não há cookies nem rastreamento.",
+                    "The model is downloaded and runs in your browser. What you type into the classifier is not sent, put in the page's address or stored. There are no cookies and no tracking.",
+                )}
+            </p>
+            <p hidden=!has_bills()>
+                {say(
+                    "A busca também roda no seu aparelho, e suas palavras não são enviadas. Ela baixa só os pedaços do índice de que precisa, e por eles quem hospeda o site poderia deduzir o que você procurou. Com tudo salvo para uso sem internet, nem isso acontece.",
+                    "Search runs on your device too, and its words are not sent. It downloads only the pieces of the index that it needs, and from those the site's host could work out what you looked for. With everything saved for offline, not even that happens.",
+                )}
+            </p>
+            <h2 hidden=!has_bills()>{say("Como buscar", "How to search")}</h2>
+            <p hidden=!has_bills()>
+                {say(
+                    "Todas as palavras precisam estar na ementa ou nas palavras-chave. Maiúsculas, acentos e plurais não importam. Use aspas para uma expressão, como “imposto de renda”, ou escreva o número, como PL 2630/2020.",
+                    "Every word must be in the summary or the keywords. Case, accents and plurals do not matter. Use quotes for a phrase, such as “imposto de renda”, or type a number, such as PL 2630/2020.",
                 )}
             </p>
             <h2>{say("O modelo erra", "The model makes mistakes")}</h2>
@@ -35,7 +56,10 @@ pub fn About(engines: Engines) -> impl IntoView {
                 )}
             </p>
             <h2>{say("Ficha do modelo", "Model card")}</h2>
-            <ModelStatus engines />
+            <button type="button" hidden=move || !is_unasked() on:click=move |_| engines.need()>
+                {move || format!("{} ({})", pick("Baixar o modelo e ver a ficha", "Download the model and see its card"), megabytes(site::model_bytes()))}
+            </button>
+            <div hidden=is_unasked><ModelStatus engines /></div>
             {move || engines.loaded().map(card)}
         </article>
     }

@@ -5,7 +5,8 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use wasm_bindgen_futures::JsFuture;
 
-use super::status::ModelStatus;
+use super::classifier::ModelStatus;
+use super::set_title;
 use crate::engines::support::webgpu_adapter;
 use crate::engines::timing::milliseconds_for;
 use crate::engines::worker::Failure;
@@ -19,6 +20,8 @@ const SLOWEST_FOR_BATCH_MS: f64 = 250.0;
 
 #[component]
 pub fn Diagnostics(engines: Engines) -> impl IntoView {
+    set_title(|| pick("Diagnóstico", "Diagnostics").into());
+    engines.need();
     let (report, is_running, copied) = (RwSignal::new(String::new()), RwSignal::new(false), RwSignal::new(None));
     let run = move |_| {
         is_running.set(true);

@@ -1,101 +1,67 @@
-//! The classifier.
+//! Search first, where there are bills, and the classifier next.
 
 use leptos::prelude::*;
+use temario_search::address::subject_address;
+use temario_search::overview::Overview;
+use temario_search::query::Search;
 
-use super::draft::{Draft, this_year};
-use super::results::Results;
-use super::status::{EngineName, ModelStatus};
+use super::classifier::{Classifier, Draft};
+use super::notices::once_fetched;
+use super::search::search_box;
+use super::set_title;
+use crate::data::{ask, fetched, has_bills};
 use crate::engines::Engines;
-use crate::language::say;
+use crate::language::{pick, say, whole};
+use crate::route;
 
-/// Invented summaries, each under a short name in Portuguese and English.
-const EXAMPLES: [(&str, &str, &str); 4] = [
-    (
-        "Vacina na escola",
-        "School vaccines",
-        "Institui campanha anual de vacinação de crianças e adolescentes nas escolas públicas de educação básica.",
-    ),
-    (
-        "Energia solar",
-        "Solar power",
-        "Isenta do Imposto sobre Produtos Industrializados os painéis solares destinados à geração de energia em residências.",
-    ),
-    (
-        "Entregadores",
-        "Couriers",
-        "Assegura jornada máxima, descanso remunerado e seguro contra acidentes aos entregadores que trabalham por aplicativo.",
-    ),
-    (
-        "Queimadas",
-        "Forest fires",
-        "Aumenta a pena do crime de provocar incêndio em floresta situada em unidade de conservação.",
-    ),
-];
+const SEARCHES: [&str; 3] = ["vacinação", "\"imposto de renda\"", "violência doméstica"];
 
 #[component]
 pub fn Home(engines: Engines, draft: Draft) -> impl IntoView {
-    let example = move |(portuguese, english, summary): (_, _, &'static str)| {
-        view! { <button type="button" on:click=move |_| draft.summary.set(summary.into())>{say(portuguese, english)}</button> }
-    };
-    view! {
-        <h1>{say("De que trata esta proposição?", "What is this bill about?")}</h1>
-        <p class="lead">
-            {say(
-                "Escreva ou cole a ementa e veja os temas mais prováveis. O texto não sai do seu aparelho.",
-                "Type or paste its summary, in Portuguese, and see the likeliest subjects. The text never leaves your device.",
-            )}
-        </p>
-        <div class="classifier">
-            <section class="entry">
-                <div class="row">
-                    <label for="ementa">{say("Ementa", "Summary")}</label>
-                    <button type="button" class="quiet" class:absent=move || draft.summary.with(String::is_empty) on:click=move |_| draft.summary.set(String::new())>
-                        {say("Limpar", "Clear")}
-                    </button>
-                </div>
-                // Some browsers send spell-checked text to a server.
-                <textarea id="ementa" name="ementa" rows="5" lang="pt-BR" spellcheck="false" autocomplete="off" placeholder="Dispõe sobre…" bind:value=draft.summary />
-                <div class="examples" role="group" aria-labelledby="examples">
-                    <span id="examples">{say("Exemplos:", "Examples:")}</span>
-                    {EXAMPLES.map(example)}
-                </div>
-            </section>
-            <section class="card answer" aria-labelledby="answer">
-                <h2 id="answer">{say("Temas estimados", "Estimated subjects")}</h2>
-                <ModelStatus engines />
-                <Results engines draft />
-                <EngineName engines />
-            </section>
-            <Details engines draft />
-        </div>
+    set_title(String::new);
+    let question = say("De que trata esta proposição?", "What is this bill about?");
+    if !has_bills() {
+        engines.need();
+        return view! { <h1>{question}</h1><Classifier engines draft /> }.into_any();
     }
+    let overview = fetched(|| ask(async |library| library.overview().await));
+    let example =
+        |text: &'static str| view! { <a href=Search { text: text.into(), ..Search::default() }.address()>{text}</a> };
+    view! {
+        <section class="hero">
+            <h1>{say("Encontre proposições por assunto", "Find bills by subject")}</h1>
+            <p class="lead">
+                {say(
+                    "A maioria não tem tema oficial. Aqui elas recebem um tema estimado, sempre marcado como tal.",
+                    "Most have no official subject. Here they get an estimated one, always marked as such.",
+                )}
+            </p>
+            {search_box(Signal::stored(Search::default()))}
+            <p class="examples"><span>{say("Experimente:", "Try:")}</span>{SEARCHES.map(example)}</p>
+        </section>
+        <section class="part">
+            <h2 class="large">{question}</h2>
+            <Classifier engines draft />
+        </section>
+        <section class="part">
+            <h2 class="large">{say("Navegue por tema", "Browse by subject")}</h2>
+            {once_fetched(overview, subjects)}
+        </section>
+    }
+    .into_any()
 }
 
-/// The optional fields that this model was trained to read.
-#[component]
-fn Details(engines: Engines, draft: Draft) -> impl IntoView {
-    let reads = Memo::new(move |_| {
-        engines.loaded().map_or([false; 3], |model| [model.reads_type, model.reads_year, model.reads_keywords])
+fn subjects(overview: Overview) -> AnyView {
+    let rows = overview.subjects.into_iter().map(|subject| {
+        let bills = whole(subject.series.sum(false).total());
+        view! { <li><a href=subject_address(&subject.slug)><span lang="pt-BR">{subject.name}</span>" "<small>{bills}</small></a></li> }
     });
-    let field = move |index: usize, label, name: &'static str, example: String, value: RwSignal<String>| {
-        let mode = if name == "ano" { "numeric" } else { "text" };
-        view! {
-            <label hidden=move || !reads.get()[index]>
-                {label}
-                <input name=name placeholder=example inputmode=mode spellcheck="false" autocomplete="off" bind:value=value />
-            </label>
-        }
-    };
-    // Fields that shape the answer must not come back folded away.
-    let is_used = [draft.kind, draft.year, draft.keywords].iter().any(|field| !field.get_untracked().is_empty());
     view! {
-        <details class="details" open=is_used hidden=move || !reads.get().contains(&true)>
-            <summary>{say("Sabe mais sobre ela? Isso melhora a estimativa", "Know more about it? That improves the estimate")}</summary>
-            <div class="fields">
-                {field(0, say("Tipo", "Type"), "siglaTipo", "PL".into(), draft.kind)}
-                {field(1, say("Ano", "Year"), "ano", this_year().to_string(), draft.year)}
-                {field(2, say("Palavras-chave", "Keywords"), "keywords", "vacinação, escola pública".into(), draft.keywords)}
-            </div>
-        </details>
+        <ul class="directory">{rows.collect_view()}</ul>
+        <p class="note">
+            {pick("Os totais somam temas oficiais e estimados. ", "Totals add up official and estimated subjects. ")}
+            <a href=route::OVERVIEW>{pick("Veja-os separados no panorama.", "See them apart in the overview.")}</a>
+        </p>
     }
+    .into_any()
 }

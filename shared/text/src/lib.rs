@@ -12,16 +12,19 @@ pub fn fold(text: &str) -> String {
             folded.push(' ');
         } else {
             decompose_compatible(character, |part| {
-                folded.extend(part.to_lowercase().filter(|&c| !is_combining_mark(c) && !is_invisible(c)));
+                folded.extend(part.to_lowercase().filter(|&c| !is_silent(c)));
             });
         }
     }
     folded
 }
 
-/// Controls, soft hyphens and zero-width marks come along when text is copied from a PDF or a page.
-fn is_invisible(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
+/// Accents, and the controls, soft hyphens and zero-width marks that come along when text is copied
+/// from a PDF or a page.
+pub fn is_silent(character: char) -> bool {
+    is_combining_mark(character)
+        || character.is_control()
+        || matches!(character, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
 }
 
 /// Equal for names that differ only in case, accents, spacing or punctuation.
@@ -36,6 +39,16 @@ pub fn key(text: &str) -> String {
 pub fn wording(text: &str) -> String {
     let folded = fold(text);
     folded.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// `text` with single spaces between its words, and no control characters.
+pub fn tidy(text: &str) -> String {
+    let mut tidy = String::with_capacity(text.len());
+    for word in text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()) {
+        tidy.extend((!tidy.is_empty()).then_some(' '));
+        tidy.push_str(word);
+    }
+    tidy
 }
 
 #[cfg(test)]

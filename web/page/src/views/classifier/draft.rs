@@ -28,6 +28,7 @@ impl Draft {
         let draft = Self { summary, kind, year, keywords, answer: RwSignal::default(), is_busy: RwSignal::new(false) };
         let query = Memo::new(move |_| draft.query());
         let can_answer = Memo::new(move |_| engines.in_use().is_some());
+        Effect::new(move || _ = query.with(Option::is_some).then(|| engines.need()));
         Effect::new(move || {
             if query.with(Option::is_none) || !can_answer.get() {
                 draft.answer.set(Answer::default());

@@ -3,13 +3,19 @@
 use leptos::prelude::*;
 
 use crate::engines::{Engine, Engines, GpuState, ModelState};
-use crate::language::{decimal, pick, say};
+use crate::language::{decimal, megabytes, pick, say};
+use crate::site;
 
 #[component]
 pub fn ModelStatus(engines: Engines) -> impl IntoView {
     move || {
         match engines.model.get() {
         ModelState::Ready(_) => ().into_any(),
+        ModelState::NotNeeded => {
+            let size = megabytes(site::model_bytes());
+            let text = pick(format!("Ao começar a escrever, você baixa o modelo ({size}), uma só vez."), format!("The model ({size}) is downloaded once, when you start typing."));
+            view! { <p class="empty">{text}</p> }.into_any()
+        }
         ModelState::Downloading { received, size } => {
             let [received_mb, size_mb] = [received, size].map(|bytes| decimal(f64::from(bytes) / 1e6, 1));
             let text = pick(format!("Baixando o modelo: {received_mb} de {size_mb} MB"), format!("Downloading the model: {received_mb} of {size_mb} MB"));

@@ -1,0 +1,59 @@
+//! Bills as training and scoring take them.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use temario_search::record::Subjects;
+use temario_shared::bill::Bill;
+use temario_shared::table::Columns;
+use temario_shared::text::fold;
+
+use super::{model_input, read};
+
+#[derive(Clone, serde::Serialize)]
+pub struct LabelledBill {
+    pub bill: Bill,
+    pub subjects: Vec<String>,
+}
+
+/// Every bill that has a summary, whatever its subjects.
+pub fn read_bills(paths: &[PathBuf], columns: &Columns) -> Result<Vec<Bill>> {
+    let mut bills: Vec<Bill> = read(paths, columns)?.bills.iter().map(model_input).collect();
+    let without_summary = bills.extract_if(.., |bill| !bill.has_summary()).count();
+    if without_summary > 0 {
+        eprintln!("Left out {without_summary} with no summary");
+    }
+    Ok(bills)
+}
+
+/// Every bill that has a summary and a subject. Says how many did not.
+pub fn read_labelled(paths: &[PathBuf], columns: &Columns) -> Result<Vec<LabelledBill>> {
+    let collection = read(paths, columns)?;
+    collection.lacks_subjects.map_or(Ok(()), Err)?;
+    let (mut labelled, mut without_summary, mut without_subject) = (Vec::new(), 0, 0);
+    for record in collection.bills {
+        match (model_input(&record), record.subjects) {
+            (bill, _) if !bill.has_summary() => without_summary += 1,
+            (bill, Subjects::Official(subjects)) => labelled.push(LabelledBill { bill, subjects }),
+            _ => without_subject += 1,
+        }
+    }
+    if without_summary + without_subject > 0 {
+        eprintln!("Left out {without_summary} with no summary and {without_subject} with no subject");
+    }
+    ensure!(!labelled.is_empty(), "no row has both a summary and a subject");
+    Ok(labelled)
+}
+
+/// Drops these subjects, and the bills that had no other.
+pub fn leave_out(bills: &mut Vec<LabelledBill>, subjects: &[String]) -> Result<()> {
+    for (name, folded) in subjects.iter().map(|name| (name, fold(name))) {
+        let taken = bills.iter_mut().map(|bill| bill.subjects.extract_if(.., |own| fold(own) == folded).count());
+        if taken.sum::<usize>() == 0 {
+            eprintln!("warning: no bill has the subject \"{name}\", which was to be left out");
+        }
+    }
+    bills.retain(|bill| !bill.subjects.is_empty());
+    ensure!(!bills.is_empty(), "no bill has a subject besides those left out");
+    Ok(())
+}

@@ -1,0 +1,114 @@
+//! The files of the page itself.
+
+use std::collections::BTreeSet;
+use std::io::Write;
+
+use anyhow::{Result, ensure};
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use maud::{Markup, html};
+use rayon::prelude::*;
+use serde_json::json;
+
+use super::{INDEX, Site};
+
+const MANIFEST: &str = "manifest.webmanifest";
+
+/// What the site's owner says of it.
+pub struct Identity {
+    pub title: String,
+    /// An image's extension and bytes.
+    pub logo: Option<(String, Vec<u8>)>,
+    /// A `mailto:` or web address.
+    pub contact: Option<String>,
+    /// Where the site is published, ending in a slash.
+    pub url: Option<String>,
+    pub incomplete_years: BTreeSet<u16>,
+}
+
+/// A WebAssembly module with its bindings, made by the build script.
+struct Program {
+    name: &'static str,
+    script: &'static str,
+    wasm: &'static [u8],
+}
+
+static PROGRAMS: &[Program] = &include!(concat!(env!("OUT_DIR"), "/programs.rs"));
+
+pub fn require_page() -> Result<()> {
+    ensure!(!PROGRAMS.is_empty(), "this binary was built without the page; build it with default features");
+    Ok(())
+}
+
+pub fn add(site: &mut Site, model: Vec<u8>, catalogue: Option<String>, identity: &Identity) {
+    let style = site.add_hashed("style", "css", include_bytes!("../../../web/style.css").into());
+    let icon = site.add_hashed("icon", "svg", include_bytes!("../../../web/icon.svg").into());
+    let large_icon = site.add_hashed("icon", "png", include_bytes!("../../../web/icon.png").into());
+    let logo =
+        identity.logo.clone().map_or(icon.clone(), |(extension, bytes)| site.add_hashed("logo", &extension, bytes));
+    let programs = add_programs(site);
+    let (_, [script, wasm]) = programs.iter().find(|(name, _)| *name == "page").expect("the page is a program");
+    let manifest = json!({
+        "name": identity.title,
+        "lang": "pt-BR",
+        "start_url": "./",
+        "display": "standalone",
+        "background_color": "#f7f6f1",
+        "theme_color": "#0f6b57",
+        "icons": [{"src": large_icon, "sizes": "512x512", "type": "image/png", "purpose": "any maskable"}],
+    });
+    site.files.insert(MANIFEST.into(), manifest.to_string().into());
+    site.files.insert("service-worker.js".into(), include_bytes!("../../../web/service-worker.js").into());
+
+    let shell: Vec<&str> = [script, wasm, &style, &logo].into_iter().chain(&catalogue).map(String::as_str).collect();
+    let mut settings = vec![
+        ("title", identity.title.clone()),
+        ("contact", identity.contact.clone().unwrap_or_default()),
+        ("logo", logo.clone()),
+        ("catalogue", catalogue.clone().unwrap_or_default()),
+        ("shell", shell.join(" ")),
+        ("model-bytes", model.len().to_string()),
+        ("model", site.add_hashed("model", "temario", model)),
+    ];
+    settings.extend(programs.iter().map(|(name, files)| (*name, files.join(" "))));
+    let head = html! {
+        title { (identity.title) }
+        link rel="icon" href=(logo);
+        link rel="apple-touch-icon" href=(large_icon);
+        link rel="manifest" href=(MANIFEST);
+        link rel="stylesheet" href=(style);
+        // Otherwise each would be asked for only once the one before it had run.
+        @for file in [wasm].into_iter().chain(&catalogue) { link rel="preload" as="fetch" crossorigin href=(file); }
+        script type="module" src=(script) {}
+    };
+    site.files.insert(INDEX.into(), index(head, &settings).into());
+}
+
+/// The template, with the settings as attributes of its body.
+fn index(head: Markup, settings: &[(&str, String)]) -> String {
+    let attribute = |(name, value): &(&str, String)| format!(" data-{name}=\"{}\"", html! { (value) }.into_string());
+    let body = format!("<body{}>", settings.iter().map(attribute).collect::<String>());
+    include_str!("../../../index.html").replacen("<body>", &body, 1).replacen(
+        "<title>Temário</title>",
+        &head.into_string(),
+        1,
+    )
+}
+
+/// Each program's script and module. Many hosts would send a module uncompressed, so it is gzipped here.
+fn add_programs(site: &mut Site) -> Vec<(&'static str, [String; 2])> {
+    let gzip = |program: &Program| {
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::new(7));
+        encoder.write_all(program.wasm).and_then(|()| encoder.finish()).expect("it writes to memory")
+    };
+    let modules: Vec<Vec<u8>> = PROGRAMS.par_iter().map(gzip).collect();
+    let add = |(Program { name, script, .. }, module): (&Program, _)| {
+        let wasm = site.add_hashed(&format!("{name}-wasm"), "bin", module);
+        let script = format!(
+            "{script}\n{}\nstartProgram(\"{wasm}\", __wbg_init).catch(reportError);\n",
+            include_str!("../../../web/start.js")
+        );
+        (*name, [site.add_hashed(name, "js", script.into()), wasm])
+    };
+    PROGRAMS.iter().zip(modules).map(add).collect()
+}

@@ -1,0 +1,212 @@
+//! Keeps what the visitor wants offline in step with the deploy.
+
+use std::collections::BTreeSet;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use gloo::events::EventListener;
+use gloo::utils::window;
+use js_sys::Uint8Array;
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use serde::{Deserialize, Serialize};
+use temario_search::format::{FileId, hash_in};
+use web_sys::RequestCache;
+
+use super::store::{self, Store};
+use super::{has_bills, library};
+use crate::engines::worker::Failure;
+use crate::engines::{Engine, program};
+use crate::site;
+
+const INDEX: &str = "";
+/// It lies among the files it chose, so the browser clears both together.
+const CHOICE: &str = "offline-choice.json";
+const DOWNLOADS_AT_ONCE: usize = 6;
+
+/// Having one at all keeps the page and the classifier.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Choice {
+    /// Later years too, as they come.
+    pub everything: bool,
+    pub years: BTreeSet<u16>,
+}
+
+/// A stored `Choice`, under its format's version.
+#[derive(Serialize, Deserialize)]
+enum Stored {
+    V1(Choice),
+}
+
+impl Choice {
+    pub fn includes(&self, year: u16) -> bool {
+        self.everything || self.years.contains(&year)
+    }
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Progress {
+    Unknown,
+    Saving { done: usize, total: usize },
+    Saved,
+    Stopped(Failure),
+}
+
+#[derive(Clone, Copy)]
+pub struct Offline {
+    pub choice: RwSignal<Option<Choice>>,
+    pub progress: RwSignal<Progress>,
+    /// A run ends when another begins.
+    run: StoredValue<u32>,
+}
+
+impl Offline {
+    pub fn start() -> Self {
+        let offline =
+            Self { choice: RwSignal::new(None), progress: RwSignal::new(Progress::Unknown), run: StoredValue::new(0) };
+        let workers = window().navigator().service_worker();
+        if !workers.is_undefined() {
+            let registered = wasm_bindgen_futures::JsFuture::from(workers.register("service-worker.js"));
+            spawn_local(async move { _ = registered.await });
+        }
+        EventListener::new(&window(), "appinstalled", move |_| spawn_local(offline.resume(true))).forget();
+        EventListener::new(&window(), "online", move |_| spawn_local(offline.resume(false))).forget();
+        let is_installed =
+            window().match_media("(display-mode: standalone)").ok().flatten().is_some_and(|query| query.matches());
+        spawn_local(offline.resume(is_installed));
+        offline
+    }
+
+    /// Called with a model that an engine has checked. The page works offline once this returns.
+    pub async fn keep_classifier(self, model: Uint8Array) {
+        let name = site::setting("model");
+        if Store.has(&name).await || Store.put(&name, &model).await.is_ok() {
+            // A failure comes up again below, and is shown.
+            _ = save_app().await;
+            spawn_local(self.resume(true));
+        }
+    }
+
+    pub fn save(self, choice: Choice) {
+        // Otherwise Safari clears it after a week without a visit.
+        let storage = window().navigator().storage();
+        _ = (!storage.is_undefined()).then(|| storage.persist());
+        spawn_local(self.follow(choice, true));
+    }
+
+    pub fn pause(self) {
+        self.next_run();
+        self.progress.set(Progress::Stopped(String::new()));
+    }
+
+    pub fn remove(self) {
+        self.next_run();
+        spawn_local(async move {
+            let removed = Store.remove_all().await;
+            self.choice.set(None);
+            self.progress.set(removed.map_or_else(Progress::Stopped, |()| Progress::Unknown));
+        });
+    }
+
+    fn next_run(self) -> u32 {
+        self.run.update_value(|run| *run += 1);
+        self.run.get_value()
+    }
+
+    async fn resume(self, wants_app: bool) {
+        let stored = Store.saved(CHOICE).await.and_then(|json| serde_json::from_slice(&json).ok());
+        match stored.map(|Stored::V1(choice)| choice).or(wants_app.then(Choice::default)) {
+            Some(choice) => self.follow(choice, false).await,
+            // Only what searches left behind, which costs nothing to lose.
+            None => _ = remove_other_deploys().await,
+        }
+    }
+
+    async fn follow(self, choice: Choice, drops_other_years: bool) {
+        let run = self.next_run();
+        let earlier = self.choice.try_update(|own| own.replace(choice.clone())).flatten().filter(|_| drops_other_years);
+        let outcome = self.save_choice(&choice, earlier, run).await;
+        if self.run.get_value() == run {
+            self.progress.set(outcome.map_or_else(Progress::Stopped, |()| Progress::Saved));
+        }
+    }
+
+    async fn save_choice(self, choice: &Choice, earlier: Option<Choice>, run: u32) -> Result<(), Failure> {
+        let json = serde_json::to_vec(&Stored::V1(choice.clone())).expect("it is plain data");
+        Store.put(CHOICE, &json[..].into()).await?;
+        let (wanted, saved) = (files_of(|year| choice.includes(year)).await?, Store.names().await?);
+        let missing: Vec<&String> = wanted.difference(&saved).collect();
+        let (mut done, total) = (wanted.len() - missing.len(), wanted.len());
+        self.progress.set(Progress::Saving { done, total });
+        save_app().await?;
+        let mut downloads = stream::iter(missing).map(|name| save(name)).buffer_unordered(DOWNLOADS_AT_ONCE);
+        while self.run.get_value() == run && downloads.try_next().await?.is_some() {
+            done += 1;
+            if self.run.get_value() == run {
+                self.progress.set(Progress::Saving { done, total });
+            }
+        }
+        if self.run.get_value() != run {
+            return Ok(());
+        }
+        if let Some(earlier) = earlier {
+            remove(files_of(|year| earlier.includes(year)).await?.difference(&wanted)).await?;
+        }
+        // From here on an offline visit opens this deploy, and no longer the one before.
+        let is_saved = Store.saved(INDEX).await.is_some_and(|index| is_this_deploy(&index));
+        match save_index().await {
+            Ok(()) => remove_other_deploys().await,
+            Err(failure) => is_saved.then_some(()).ok_or(failure),
+        }
+    }
+}
+
+async fn save(name: &str) -> Result<(), Failure> {
+    let bytes = store::download_checked(name).await.map_err(|error| error.to_string())?;
+    Store.put(name, &bytes[..].into()).await
+}
+
+async fn remove(names: impl Iterator<Item = &String>) -> Result<(), Failure> {
+    stream::iter(names).map(|name| Store.remove(name)).buffer_unordered(DOWNLOADS_AT_ONCE).try_collect().await
+}
+
+async fn save_app() -> Result<(), Failure> {
+    let overview =
+        if has_bills() { library().await.ok().map(|library| library.catalogue.overview.path()) } else { None };
+    let names =
+        [site::files("shell"), site::files("model"), program(Engine::Cpu), overview.into_iter().collect()].concat();
+    let save_missing = async |name: &String| if Store.has(name).await { Ok(()) } else { save(name).await };
+    stream::iter(&names).map(save_missing).buffer_unordered(DOWNLOADS_AT_ONCE).try_collect::<()>().await?;
+    if Store.has(INDEX).await { Ok(()) } else { save_index().await }
+}
+
+async fn save_index() -> Result<(), Failure> {
+    let index = store::download(INDEX, RequestCache::NoCache).await.map_err(|error| error.to_string())?;
+    if !is_this_deploy(&index) {
+        return Err("the site has been updated; reload the page".into());
+    }
+    Store.put(INDEX, &index[..].into()).await
+}
+
+fn own_files() -> Vec<String> {
+    ["shell", "model", "cpu", "cpu-relaxed", "webgpu"].map(site::files).concat()
+}
+
+fn is_this_deploy(index: &[u8]) -> bool {
+    let index = String::from_utf8_lossy(index);
+    own_files().iter().all(|name| index.contains(name))
+}
+
+async fn files_of(is_wanted: impl Fn(u16) -> bool) -> Result<BTreeSet<String>, Failure> {
+    if !has_bills() {
+        return Ok(BTreeSet::new());
+    }
+    let catalogue = &library().await.map_err(|error| error.to_string())?.catalogue;
+    Ok(catalogue.files_for(is_wanted).0.into_iter().chain([catalogue.overview]).map(FileId::path).collect())
+}
+
+async fn remove_other_deploys() -> Result<(), Failure> {
+    let saved = Store.names().await?;
+    let mut own = files_of(|_| true).await?;
+    own.extend(own_files());
+    remove(saved.difference(&own).filter(|name| hash_in(name).is_some())).await
+}
