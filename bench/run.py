@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import gpu
+import site_bench
 from harness import HERE, TRAINING, peer, report, run
 
 TEMARIO = Path(os.environ["TEMARIO"])
@@ -94,6 +95,7 @@ def gpu_training(folder: Path) -> None:
 
 def main() -> None:
     rows = {"train": training, "precision": like_precision, "classify": classifying, "page": page, "gpu": gpu_training}
+    rows |= {"search": site_bench.searching, "pagefind": site_bench.beside_pagefind, "scale": site_bench.scaling}
     if unknown := set(sys.argv[1:]) - set(rows):
         sys.exit(f"no such row: {', '.join(unknown)}; choose among {', '.join(rows)}")
     for name in sys.argv[1:] or rows:

@@ -57,7 +57,9 @@ fn require_wasm_target() -> Result<()> {
 
 fn compile(package: &str, features: &str, target: &Path) -> Result<PathBuf> {
     let mut cargo = Command::new(env::var("CARGO")?);
-    cargo.current_dir("..").args(["build", "--locked", "--profile", "web", "--target", WASM]);
+    let (profile, settings) =
+        if package == "temario-page" { ("page", &["--config", ".cargo/page.toml"][..]) } else { ("web", &[][..]) };
+    cargo.current_dir("..").args(["build", "--locked", "--profile", profile, "--target", WASM]).args(settings);
     cargo.args(["--package", package, "--features", features, "--target-dir"]).arg(target);
     // These describe the outer, native build, and would replace the flags in .cargo/config.toml.
     let outer = ["CARGO_CFG_", "CARGO_FEATURE_", "CARGO_ENCODED_RUSTFLAGS", "RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER"];
@@ -67,5 +69,5 @@ fn compile(package: &str, features: &str, target: &Path) -> Result<PathBuf> {
         }
     }
     ensure!(cargo.stdout(std::io::stderr()).status()?.success(), "cannot build {package} for WebAssembly");
-    Ok(target.join(WASM).join("web").join(package.replace('-', "_")).with_extension("wasm"))
+    Ok(target.join(WASM).join(profile).join(package.replace('-', "_")).with_extension("wasm"))
 }

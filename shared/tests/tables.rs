@@ -58,8 +58,9 @@ fn one_column_keeps_its_unquoted_commas() {
 #[test]
 fn what_is_ambiguous_or_broken_is_named() {
     let late_latin = [b"ementa\n".as_slice(), "ação\n".repeat(200_000).as_bytes(), b"a\xe7\xe3o\n"].concat();
-    let cases: [(&[u8], &str); 8] = [
+    let cases: [(&[u8], &str); 9] = [
         (b"id,ementa\n1,Cria, altera\n", "line 2: 3 cells under a header of 2"),
+        (b"id,ementa\r\n1,Cria\r\n2,Cria, altera\r\n", "line 3: 3 cells"),
         (b"id,ementa\n1,\"Cria\n2,Altera\n", "line 2: a quote opens here and is never closed"),
         (b"ementa,Ementa\na,b\n", "more than one column is named `ementa`"),
         (b"ementa,dataApresentacao\nCria,01/02/03\n", "write the year with four digits"),

@@ -44,6 +44,7 @@ test("real summaries stay near the reference", { skip: !existsSync(realBills) &&
 
 test("type, year and keywords reach the model", async (t) => {
   const { page } = await visit(t, browser, site);
+  await type(page, TEXTS[1]);
   await page.locator("summary").click();
   for (const [label, value] of [["Tipo", "RIC"], ["Ano", "1988"], ["Palavras-chave", "turismo, hotel, praia"]]) {
     await page.getByLabel(label, { exact: true }).fill(value);
@@ -75,6 +76,7 @@ test("a text with no subject gets none, and the reason", async (t) => {
 
 test("the model's card gives its scores, its weak subjects and how the study's figures differ", async (t) => {
   const { page } = await visit(t, browser, site, { suffix: "#/sobre" });
+  await page.getByRole("button", { name: "Baixar o modelo" }).click();
   await page.locator(".weak").getByText("Direito Constitucional").waitFor();
   assert.match(await page.locator("article").innerText(), /Acerto só com a ementa\s+\d\d,\d \/ \d\d,\d[^]*outras partições de uma coleção maior/);
 });
@@ -92,12 +94,16 @@ test("an example fills the box, and clearing it clears the answer", async (t) =>
 test("a typed text goes into no address, request, storage or markup, and works offline", async (t) => {
   const { page, server } = await visit(t, browser, site);
   await type(page, TEXTS[0]);
-  const requests = [];
+  const stored = () => page.evaluate(async () => (await (await caches.open((await caches.keys())[0])).keys()).map(({ url }) => url).sort());
+  await page.getByRole("link", { name: "Dados", exact: true }).click();
+  await page.getByText("funcionam sem internet").waitFor();
+  await page.goBack();
+  const [requests, storedBefore] = [[], await stored()];
   page.context().on("request", (request) => requests.push(request.url()));
   await page.context().setOffline(true);
   await page.locator("textarea").pressSequentially(" Segredo <img src=segredo>\n");
   await answersLikeTheReference(page, await page.locator("textarea").inputValue());
-  assert.deepEqual([requests, page.url()], [[], server.url]);
+  assert.deepEqual([requests, page.url(), await stored()], [[], server.url, storedBefore]);
   assert.ok(server.requests.every(({ name, method }) => site.has(name) && method === "GET"));
   assert.deepEqual(await page.context().storageState(), { cookies: [], origins: [] });
   assert.equal(await page.locator("img[src=segredo]").count(), 0);
@@ -111,6 +117,7 @@ test("the download shows its progress, and a text typed meanwhile is answered af
     finish = () => response.end(body.subarray(3_000_000));
   };
   const { page } = await visit(t, browser, site, { send });
+  await page.locator("textarea").fill("O");
   await page.getByText(/Baixando o modelo: 3,0 de \d,\d MB/).waitFor();
   await page.locator("textarea").fill(TEXTS[0]);
   finish();
@@ -130,6 +137,7 @@ test("a cut, corrupt or missing file is named, and trying again recovers", async
   for (const [name, body, cause] of faults) {
     const files = new Map(site).set(name, body);
     const { page } = await visit(t, browser, files);
+    await page.locator("textarea").fill("O");
     assert.match(await page.getByRole("alert").innerText(), cause);
     files.set(name, site.get(name));
     await page.getByRole("button", { name: "Tentar de novo" }).click();
@@ -145,7 +153,7 @@ test("asking for WebGPU where there is no adapter still gets the right answer", 
 
 test("English is a choice that lasts, and a deep link opens its view", async (t) => {
   const { page } = await visit(t, browser, site, { suffix: "#/sobre" });
-  await page.getByText("Temário Câmara").waitFor();
+  await page.getByRole("heading", { name: "Sobre o Temário" }).waitFor();
   assert.equal(await page.locator("html").getAttribute("lang"), "pt-BR");
   await page.getByRole("button", { name: "English" }).click();
   await page.reload();
@@ -156,7 +164,7 @@ test("English is a choice that lasts, and a deep link opens its view", async (t)
 test("no view is wider than a small phone, and a text survives a tour of them", async (t) => {
   const { page } = await visit(t, browser, site, { viewport: { width: 320, height: 568 } });
   await answersLikeTheReference(page, TEXTS[1]);
-  for (const [link, heading] of [["Sobre", "Sobre o"], ["Diagnóstico", "Diagnóstico"], ["Classificar", "De que trata"]]) {
+  for (const [link, heading] of [["Sobre", "Sobre o"], ["Diagnóstico", "Diagnóstico"], ["Início", "De que trata"]]) {
     await page.locator("footer").getByRole("link", { name: link }).click();
     await page.getByRole("heading", { name: heading }).waitFor();
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 320);

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { accessSync, constants, mkdtempSync, readFileSync, readdirSync, rmSync } from "node:fs";
+import { accessSync, constants, mkdtempSync, readFileSync, readdirSync, rmSync, statSync } from "node:fs";
 import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { delimiter, extname, join } from "node:path";
@@ -15,6 +15,7 @@ const MEDIA_TYPES = new Map([
   [".mjs", "text/javascript"],
   [".css", "text/css"],
   [".svg", "image/svg+xml"],
+  [".xml", "application/xml"],
   [".wasm", "application/wasm"],
 ]);
 export const SUB_PATH = "/some/sub-path/";
@@ -37,10 +38,20 @@ export function buildSite(...args) {
   const folder = mkdtempSync(join(tmpdir(), "temario-site-"));
   try {
     temario("site", "--output", folder, ...args);
-    return new Map(readdirSync(folder).map((name) => [name, readFileSync(join(folder, name))]));
+    return readFolder(folder);
   } finally {
     rmSync(folder, { recursive: true });
   }
+}
+
+/**
+ * Every file below `folder`, by its path from there.
+ * @param {string} folder
+ * @returns {Map<string, Buffer>}
+ */
+export function readFolder(folder) {
+  const names = readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((name) => statSync(join(folder, name)).isFile());
+  return new Map(names.map((name) => [name, readFileSync(join(folder, name))]));
 }
 
 /**

@@ -10,13 +10,13 @@ export const TEXTS = [
 ];
 
 /** Opens `files` in a new context that ends with the test, which fails on any uncaught error in the page. */
-export async function visit(test, browser, files, { suffix = "", initScript = () => {}, send, viewport } = {}) {
+export async function visit(test, browser, files, { suffix = "", initScript = () => {}, send, viewport, colorScheme } = {}) {
   const server = await host(files, send);
-  const context = await browser.newContext({ viewport, permissions: ["clipboard-read", "clipboard-write"] });
+  const context = await browser.newContext({ viewport, colorScheme, permissions: ["clipboard-read", "clipboard-write"] });
   const page = await context.newPage();
   const errors = [];
   page.on("pageerror", (error) => errors.push(error.message));
-  page.setDefaultTimeout(240_000);
+  page.setDefaultTimeout(Number(process.env.TEMARIO_PATIENCE_MS ?? 240_000));
   test.after(async () => {
     await context.close();
     server.close();

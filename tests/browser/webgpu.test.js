@@ -68,7 +68,7 @@ test("a GPU that returns wrong numbers fails the probes and never answers", asyn
 });
 
 test("a WebGPU engine that cannot be downloaded leaves the CPU to answer", async (t) => {
-  const files = new Map([...site].filter(([name]) => !/^webgpu-.*wasm$/.test(name)));
+  const files = new Map([...site].filter(([name]) => !/^webgpu-wasm-/.test(name)));
   const { page } = await visit(t, browser, files, FORCED);
   await answersLikeTheReference(page, TEXTS[0]);
   assert.match(await page.locator(".engine").innerText(), /CPU \(a placa de vídeo falhou\)/);

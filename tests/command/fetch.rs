@@ -101,7 +101,7 @@ fn files_are_saved_once_and_absent_ones_reported() {
 #[test]
 fn by_default_it_asks_for_every_year_up_to_this_one() {
     let (scratch, mock) = (Scratch::new(), Mock::start());
-    scratch.run(mock.fetch("").trim_end());
+    scratch.fails(mock.fetch("").trim_end(), "the server has none of the files");
     let this_year = jiff::tz::Offset::constant(-3).to_datetime(jiff::Timestamp::now()).year();
     let requests = mock.requests();
     assert!(

@@ -81,6 +81,27 @@ fn rows_that_only_share_a_row_number_stay_apart() {
     scratch.write("a.csv", "id;ementa\n1;Cria escola\n");
     scratch.write("b.csv", "id;ementa\n1;Cria hospital\n;Igual\n;Igual\n");
     assert_eq!(scratch.run("classify a.csv b.csv a.csv").rows().len(), 4);
+    scratch.write("c.csv", "id;siglaTipo;numero;ementa\n1;PL;1;Cria ponte\n1;PL;2;Cria estrada\nTotal;;2;\n");
+    let pages: Vec<bool> =
+        scratch.run("classify c.csv a.csv").rows().iter().map(|row| row["urlPagina"].is_string()).collect();
+    assert_eq!(pages, [true, false, false]);
+}
+
+#[test]
+fn a_row_for_each_subject_gives_them_all() {
+    let scratch = Scratch::new();
+    scratch.write("in/a.csv", "id;ementa;tema\n1;Vacina na escola;Saúde\n1;Vacina na escola;Educação\n");
+    assert_eq!(scratch.run("classify in").json()["temas"], json!(["Saúde", "Educação"]));
+}
+
+#[test]
+fn a_rare_slip_in_a_year_is_left_blank_and_a_habit_is_an_error() {
+    let scratch = Scratch::new();
+    let rows = |count: usize| format!("ano;ementa\n{}23;Cria\n", "2023;Cria\n".repeat(count));
+    scratch.write("in/a.csv", rows(600));
+    assert!(scratch.run("stats in").stderr.contains("line 602: `ano` is \"23\""));
+    scratch.write("in/a.csv", rows(6));
+    scratch.fails("stats in", "write the year with four digits");
 }
 
 #[test]

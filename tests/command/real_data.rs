@@ -179,3 +179,28 @@ mod release_check {
         assert!(peak_memory(500_000) < peak_memory(50_000) * 5 / 4);
     }
 }
+
+#[test]
+#[ignore = "needs the real data"]
+fn the_chambers_own_files_are_fetched_joined_and_searched() {
+    let (scratch, mock) = (Scratch::new(), crate::fetch::Mock::start());
+    let files = crate::site::files(&scratch, data("official/csv").to_str().unwrap());
+    for set in ["proposicoes", "proposicoesTemas", "proposicoesAutores"] {
+        mock.serve(set, 2023, &[("200 OK", files[&format!("{set}-2023.csv")].clone())]);
+    }
+    mock.serve("proposicoes", 1934, &[("200 OK", files["proposicoes-1934.csv"].clone())]);
+    assert!(scratch.run(&mock.fetch("--years 1934,2023")).stderr.contains("4 saved"));
+    mock.serve("proposicoes", 2023, &[("200 OK", files["proposicoes-2023.csv"][..1_000_000].into())]);
+    scratch.fails(&mock.fetch("--years 2023 --retries 0"), "cut short");
+
+    let mut site = scratch.command("site --output public --cache cache bills");
+    let others =
+        ["xlsx/proposicoes-1994.xlsx", "xlsx/proposicoesTemas-1994.xlsx", "xlsx/proposicoesAutores-1994.xlsx", "api"];
+    succeeds(site.args(others.map(|name| data("official").join(name))));
+    let find = |name: &str| scratch.run(&format!("search --site public {name}")).json();
+    let (from_csv, from_workbook) = (find("PL 1/2023"), find("INC 492/94"));
+    assert_eq!((&from_csv["id"], &from_csv["dataApresentacao"]), (&json!(2345485), &json!("2022-12-30")));
+    assert!(from_csv["temas"][0].is_string() && from_csv["autores"][0].is_string());
+    assert_eq!((&from_workbook["id"], &from_workbook["dataApresentacao"]), (&json!(12726), &json!("1994-05-10")));
+    assert!(from_workbook["autores"][0].is_string());
+}

@@ -50,7 +50,7 @@ struct Known {
 pub enum Outcome {
     Saved { rows: usize },
     Unchanged,
-    Absent,
+    Absent { is_held: bool },
 }
 
 enum Failure {
@@ -99,7 +99,7 @@ impl Fetcher {
         match response.status().as_u16() {
             200 => {}
             304 if known.is_some() => return Ok(Outcome::Unchanged),
-            404 | 410 => return Ok(Outcome::Absent),
+            404 | 410 => return Ok(Outcome::Absent { is_held: old.is_some() }),
             // The Chamber sends Retry-After with every reply, and means it only with these.
             429 | 503 => {
                 return Err(Failure::MayPass(refusal(), header("retry-after").and_then(|wait| wait.parse().ok())));
@@ -126,9 +126,10 @@ impl Fetcher {
     fn check(&self, set: &str, new: &[u8], old: Option<&[u8]>) -> Result<usize> {
         let rows = count_rows(set, new)?;
         // A cut between two rows shows only in their number. A few leave by being renumbered.
+        let is_start_of_old = old.is_some_and(|old| old.starts_with(new));
         let had = old.and_then(|old| count_rows(set, old).ok()).unwrap_or(0);
         ensure!(
-            self.allows_loss || rows + had / 50 >= had,
+            self.allows_loss || rows >= had || (!is_start_of_old && rows + had / 50 >= had),
             "it has {rows} rows and the copy here has {had}, so it seems cut short; --allow-loss takes it all the same"
         );
         Ok(rows)

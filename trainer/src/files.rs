@@ -46,7 +46,8 @@ pub fn user_cache() -> Option<PathBuf> {
 
 pub fn refuse_to_overwrite<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
     let Ok(output) = output.canonicalize() else { return Ok(()) };
-    let inputs = inputs.into_iter().flat_map(|input| tables_in(input).unwrap_or_default());
+    let inputs =
+        inputs.into_iter().flat_map(|input| [tables_in(input).unwrap_or_default(), vec![input.clone()]].concat());
     let is_input = inputs.filter_map(|input| input.canonicalize().ok()).any(|input| input == output);
     ensure!(!is_input, "{} is also an input; choose another output", output.display());
     Ok(())

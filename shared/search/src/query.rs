@@ -1,6 +1,8 @@
 //! What a visitor asks for.
 
 use std::collections::BTreeSet;
+use std::mem::replace;
+use std::ops::Range;
 
 use temario_text::key;
 
@@ -19,6 +21,13 @@ pub struct Search {
     /// Whether amendments, opinions and requests count too.
     pub all_types: bool,
     pub order: Order,
+}
+
+impl Search {
+    pub fn with(mut self, facet: Facet, value: String) -> Self {
+        self.filters.insert((facet, value));
+        self
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -44,7 +53,8 @@ pub struct Name {
     pub kinds: Vec<String>,
     pub number: u32,
     pub years: Vec<u16>,
-    /// With no type it may as well be a law, so a text with all these terms matches too.
+    /// With no type it may as well be a law, and with no year mere words, so
+    /// a text with all these terms matches too.
     pub or_terms: Vec<String>,
 }
 
@@ -55,9 +65,12 @@ pub fn parse(text: &str, kinds: &[String]) -> Result<Vec<Clause>, Error> {
     }
     let mut clauses = Vec::new();
     for (index, part) in text.split(['"', '“', '”']).enumerate() {
-        let words: Vec<Word> = words(part)
-            .map(|(span, text)| Word { text, is_after_slash: part[..span.start].trim_end().ends_with('/') })
-            .collect();
+        let mut end = 0;
+        let word = |(span, text): (Range<usize>, _)| Word {
+            text,
+            separator: part[replace(&mut end, span.end)..span.start].trim(),
+        };
+        let words: Vec<Word> = words(part).map(word).collect();
         let is_quoted = index % 2 == 1;
         if is_quoted && name_at(&words, kinds).is_none_or(|(_, length)| length < words.len()) {
             clauses.extend(phrase(&words));
@@ -90,7 +103,8 @@ impl Clause {
 
 struct Word<'a> {
     text: &'a str,
-    is_after_slash: bool,
+    /// What stands between it and the word before, without spaces.
+    separator: &'a str,
 }
 
 impl Word<'_> {
@@ -125,15 +139,22 @@ fn name_at(words: &[Word], site_kinds: &[String]) -> Option<(Name, usize)> {
         type_words -= 1;
     }
     let kinds = kinds_called(&words[..type_words].iter().map(|word| key(word.text)).collect::<String>(), site_kinds);
-    let at_year = at_number + 1 + usize::from(is_one_of(at_number + 1, &["de"]));
+    // 2.630-A is a later text of the same bill.
+    let has_letter = words.get(at_number + 1).is_some_and(|word| word.separator == "-" && word.text.len() == 1);
+    let after_number = at_number + 1 + usize::from(has_letter);
+    let has_whole_date = [0, 2, 4].into_iter().all(|offset| is_one_of(after_number + offset, &["de"]))
+        && words[after_number + 1].text.len() <= 2;
+    let at_year = after_number + if has_whole_date { 5 } else { usize::from(is_one_of(after_number, &["de"])) };
     let years = words.get(at_year).and_then(Word::years);
-    let is_bare = at_number == 0 && years.is_some() && words[at_year].is_after_slash;
+    let is_bare = at_number == 0 && years.is_some() && words[at_year].separator == "/";
     if kinds.is_empty() && !is_bare {
         return None;
     }
-    let length = if years.is_some() { at_year + 1 } else { at_number + 1 };
+    let length = if years.is_some() { at_year + 1 } else { after_number };
     // Texts spell a law's year in either way, so a short one is not asked of them.
-    let cited = words[..length].iter().filter(|word| is_bare && !(word.is_after_slash && word.text.len() == 2));
+    let cited = words[..length]
+        .iter()
+        .filter(|word| (is_bare || years.is_none()) && !(word.separator == "/" && word.text.len() == 2));
     let or_terms = cited.filter_map(|word| term(word.text)).collect();
     Some((Name { kinds, number: words[at_number].number()?, years: years.unwrap_or_default(), or_terms }, length))
 }
@@ -142,7 +163,8 @@ fn kinds_called(spelling: &str, site_kinds: &[String]) -> Vec<String> {
     let named = types::NAMES.iter().filter(|(kind, name)| key(name) == spelling || key(kind) == spelling);
     let abbreviated =
         site_kinds.iter().map(String::as_str).filter(|kind| !spelling.is_empty() && key(kind) == spelling);
-    let kinds: BTreeSet<&str> = named.map(|(kind, _)| *kind).chain(abbreviated).collect();
+    let mut kinds = BTreeSet::new();
+    kinds.extend(named.map(|(kind, _)| *kind).chain(abbreviated));
     kinds.into_iter().map(String::from).collect()
 }
 
@@ -157,6 +179,8 @@ mod tests {
             "pl2630/20",
             "Projeto de Lei nº 2.630, de 2020",
             "PROJETO DE LEI N.º 2630 DE 2020",
+            "PL nº 2.630-A, de 26 de maio de 2020",
+            "PL 2630-B/2020",
             "P.L. n° 02630-2020",
             "\"pl 2630 2020\"",
         ];

@@ -6,25 +6,41 @@ use rust_stemmers::{Algorithm, Stemmer};
 use temario_text::{fold, is_silent};
 
 /// Not indexed, though they keep their place in a phrase.
-const STOP_WORDS: [&str; 33] = [
-    "a", "ao", "aos", "as", "com", "da", "das", "de", "do", "dos", "e", "em", "na", "nas", "no", "nos", "o", "os",
-    "ou", "para", "pela", "pelas", "pelo", "pelos", "por", "que", "se", "seu", "seus", "sobre", "sua", "um", "uma",
+const STOP_WORDS: [&str; 35] = [
+    "a", "ao", "aos", "as", "com", "da", "das", "de", "do", "dos", "e", "em", "n", "na", "nas", "no", "nos", "o", "os",
+    "ou", "para", "pela", "pelas", "pelo", "pelos", "por", "que", "se", "seu", "seus", "sobre", "sua", "suas", "um",
+    "uma",
 ];
 /// The state, which without its accent is a stop word.
 pub const PARA: &str = "pará";
 const LONGEST_TERM: usize = 40;
 
-/// Snowball leaves irregular plurals apart from their singulars.
-const PLURALS: [(&str, &str); 7] =
-    [("oes", "ao"), ("aes", "ao"), ("aos", "ao"), ("ais", "al"), ("eis", "el"), ("ois", "ol"), ("ns", "m")];
+/// Snowball leaves many plurals apart from their singulars, so they are made singular first.
+/// "Mulheres" loses its "e" with its "s", and so "hectare" must too.
+const PLURALS: [(&str, &str); 16] = [
+    ("oes", "ao"),
+    ("aes", "ao"),
+    ("ais", "al"),
+    ("eis", "el"),
+    ("ois", "ol"),
+    ("vis", "vil"),
+    ("zis", "zil"),
+    ("fis", "fil"),
+    ("ntis", "ntil"),
+    ("ns", "m"),
+    ("res", "r"),
+    ("re", "r"),
+    ("zes", "z"),
+    ("ze", "z"),
+    ("ss", "ss"),
+    ("s", ""),
+];
 /// Snowball knows these endings only with their accents, which many summaries and searches lack.
-const ACCENTED: [(&str, &str); 9] = [
+const ACCENTED: [(&str, &str); 7] = [
     ("cao", "ção"),
     ("ao", "ão"),
     ("encia", "ência"),
-    ("encias", "ências"),
     ("ancia", "ância"),
-    ("ancias", "ância"),
     ("anca", "ança"),
     ("avel", "ável"),
     ("ivel", "ível"),
@@ -81,20 +97,16 @@ pub fn term(word: &str) -> Option<String> {
 }
 
 fn stem(mut word: String) -> String {
-    let mut replace_ending = |endings: &[(&str, &str)]| {
+    if word.len() <= 3 || ["pais", "mais"].contains(&word.as_str()) {
+        return word;
+    }
+    for endings in [&PLURALS[..], &ACCENTED] {
         let fits = |(ending, _): &&(&str, &str)| word.len() >= ending.len() + 2 && word.ends_with(ending);
         if let Some((ending, replacement)) = endings.iter().find(fits) {
             word.replace_range(word.len() - ending.len().., replacement);
         }
-    };
-    replace_ending(&PLURALS);
-    replace_ending(&ACCENTED);
-    let stem = fold(&Stemmer::create(Algorithm::Portuguese).stem(&word));
-    // Snowball cuts nothing from the shortest words, such as "leis" and "ruas".
-    match stem.strip_suffix('s') {
-        Some(singular) if stem == word && word.len() == 4 && word != "pais" => singular.into(),
-        _ => stem,
     }
+    fold(&Stemmer::create(Algorithm::Portuguese).stem(&word))
 }
 
 /// The spans of the words of `text` that have one of these terms.
@@ -120,6 +132,12 @@ mod tests {
             "eleição eleições ELEICOES",
             "animal animais",
             "lei leis",
+            "arma armas",
+            "mínimo mínimos mínimas",
+            "civil civis",
+            "pneu pneus",
+            "hectare hectares",
+            "juiz juízes",
             "imóvel imóveis",
             "criança crianças CRIANCA CRIANCAS",
             "cidadão cidadãos",

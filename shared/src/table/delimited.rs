@@ -30,7 +30,10 @@ pub fn rows<'a>(
     let input = input.chain(&b"\n"[..]).chain(END_MARK.as_bytes());
     let records = reader(input, separator).into_records().skip(index + 1);
     let names = distinct(names);
-    Ok(records.filter_map(move |record| record.map_err(unreadable).and_then(|record| row(&record, &names)).transpose()))
+    // The `csv` crate starts a record between the two bytes of a line break.
+    let lag = u64::from(head.split(|&byte| byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r")));
+    Ok(records
+        .filter_map(move |record| record.map_err(unreadable).and_then(|record| row(&record, &names, lag)).transpose()))
 }
 
 fn unreadable(error: csv::Error) -> TableError {
@@ -42,8 +45,8 @@ fn unreadable(error: csv::Error) -> TableError {
     }
 }
 
-fn row(record: &StringRecord, names: &[String]) -> Result<Option<Row>, TableError> {
-    let line = record.position().map_or(0, csv::Position::line);
+fn row(record: &StringRecord, names: &[String], lag: u64) -> Result<Option<Row>, TableError> {
+    let line = lag + record.position().map_or(0, csv::Position::line);
     let is_blank = |cell: &str| cell.trim().is_empty();
     if record.as_slice() == END_MARK || record.iter().all(is_blank) {
         return Ok(None);

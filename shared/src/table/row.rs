@@ -61,7 +61,7 @@ impl Columns {
         key(name) == self.summary.key
     }
 
-    pub fn missing_summary<'a>(&self, found: impl Iterator<Item = &'a str>) -> TableError {
+    pub(super) fn missing_summary<'a>(&self, found: impl Iterator<Item = &'a str>) -> TableError {
         missing(&self.summary, found)
     }
 

@@ -13,7 +13,7 @@ pub fn is_workbook(head: &[u8]) -> bool {
     head.starts_with(b"PK\x03\x04") || head.starts_with(b"\xd0\xcf\x11\xe0")
 }
 
-/// The rows of the first visible sheet that has the columns.
+/// The rows of every visible sheet that has the columns.
 pub fn rows(input: Source, columns: &Columns) -> Result<Rows<'static>, TableError> {
     let mut bytes = Vec::new();
     input.take(MAX_UNPACKED_BYTES + 1).read_to_end(&mut bytes)?;
@@ -23,7 +23,7 @@ pub fn rows(input: Source, columns: &Columns) -> Result<Rows<'static>, TableErro
     let unknown = "it is cut short, protected by a password, or an archive of another kind";
     let mut workbook =
         open_workbook_auto_from_rs(Cursor::new(&bytes)).map_err(|_| TableError::Workbook(unknown.into()))?;
-    let mut complaint = TableError::Empty;
+    let (mut sheets, mut complaint) = (Vec::new(), TableError::Empty);
     for sheet in workbook.sheets_metadata().to_vec().iter().filter(|sheet| sheet.visible == SheetVisible::Visible) {
         let cells = workbook.worksheet_range(&sheet.name).map_err(|error| TableError::Workbook(error.to_string()))?;
         let mut text =
@@ -34,12 +34,13 @@ pub fn rows(input: Source, columns: &Columns) -> Result<Rows<'static>, TableErro
         let text = text.into_inner().expect("it writes to memory");
         let head = text[..text.len().min(super::HEAD_BYTES as usize)].to_vec();
         match delimited::rows(&head, Box::new(Cursor::new(text)), columns) {
-            Ok(rows) => return Ok(Box::new(rows)),
+            Ok(rows) => sheets.push(rows),
+            Err(error @ TableError::Line { .. }) => return Err(error),
             Err(error) if matches!(complaint, TableError::Empty) && !head.is_empty() => complaint = error,
             Err(_) => {}
         }
     }
-    Err(complaint)
+    if sheets.is_empty() { Err(complaint) } else { Ok(Box::new(sheets.into_iter().flatten())) }
 }
 
 fn unpacked_size(bytes: &[u8]) -> u64 {

@@ -16,8 +16,13 @@ pub struct Entries {
     /// Each after its bill's id.
     pub subjects: Vec<(String, String)>,
     pub authors: Vec<(String, Signature)>,
-    pub of_no_bill: usize,
+    pub blank: usize,
+    /// The first number or date that was left blank for being unclear, and how many rows had one.
     pub unclear: Option<TableError>,
+    pub unclear_rows: usize,
+    unclear_year: Option<TableError>,
+    /// Whether the table has the Chamber's columns, and so the Chamber's ids.
+    pub is_chambers: bool,
     pub lacks_subjects: Option<TableError>,
 }
 
@@ -25,8 +30,10 @@ pub struct Entries {
 pub struct Version {
     pub record: Record,
     pub last_change: Option<DateTime>,
-    /// Whether it has the Chamber's columns, and so the Chamber's id.
-    pub is_chambers: bool,
+    /// Whether it has columns that only the Chamber's own files have, so that its id is no row number.
+    pub has_sure_id: bool,
+    /// Its table's index, once it is among others.
+    pub table: usize,
 }
 
 pub struct Signature {
@@ -42,39 +49,61 @@ impl Entries {
             if !row.names().eq(&layout.names) {
                 layout = Layout::of(&row);
             }
-            entries.add(&mut Cells { row: &row, layout: &layout, unclear: None }, columns)?;
+            entries.add(&mut Cells { row: &row, layout: &layout, unclear: None, unclear_year: None }, columns)?;
         }
-        Ok(entries)
+        let is_fatal = !entries.are_typos();
+        entries.unclear_year.take().filter(|_| is_fatal).map_or(Ok(entries), Err)
+    }
+
+    /// Whether the unclear values are so few that they are slips, and not a way of writing them all.
+    pub fn are_typos(&self) -> bool {
+        self.unclear_rows <= self.rows() / 500
     }
 
     pub fn rows(&self) -> usize {
-        self.bills.len() + self.subjects.len() + self.authors.len() + self.of_no_bill
+        self.bills.len() + self.subjects.len() + self.authors.len() + self.blank
     }
 
     fn add(&mut self, cells: &mut Cells, columns: &Columns) -> Result<(), TableError> {
         const BILL: [&str; 2] = ["idproposicao", "uriproposicao"];
         if cells.has(&[columns.summary_key()]) || !cells.has(&BILL) {
-            if cells.has(&[columns.subjects_key()]) {
+            if cells.has(&subject_keys(columns)) {
                 self.lacks_subjects = None;
             } else if self.bills.is_empty() {
                 self.lacks_subjects = Some(columns.missing_subjects(cells.row));
             }
-            self.bills.push(cells.bill(columns)?);
+            self.is_chambers |= cells.has(&["siglatipo"]);
+            let version = cells.bill(columns)?;
+            let Record { id, kind, summary, .. } = &version.record;
+            // Such as a row of totals.
+            if summary.is_empty() && kind.is_empty() && !id.starts_with(|c: char| c.is_ascii_digit()) {
+                self.blank += 1;
+                return Ok(());
+            }
+            self.bills.push(version);
         } else {
             let (bill, subject, signature) = (cells.id(&BILL)?, cells.text(&["tema"])?, cells.signature()?);
             if !cells.has(&["tema", "nomeautor", "nome"]) {
-                return Err(columns.missing_summary(cells.row.names()));
+                return Err(Columns::new("", "tema").missing_subjects(cells.row));
             } else if bill.is_empty() || (subject.is_empty() && signature.author.name.is_empty()) {
-                self.of_no_bill += 1;
+                self.blank += 1;
             } else if subject.is_empty() {
                 self.authors.push((bill, signature));
             } else {
                 self.subjects.push((bill, subject));
             }
         }
+        self.unclear_rows += usize::from(cells.unclear.is_some());
         self.unclear = self.unclear.take().or(cells.unclear.take());
+        self.unclear_year = self.unclear_year.take().or(cells.unclear_year.take());
         Ok(())
     }
+}
+
+/// The Chamber's two tables, joined in a spreadsheet, have a row for each `tema`.
+fn subject_keys(columns: &Columns) -> [&str; 2] {
+    let key = columns.subjects_key();
+    [key, if key == "temas" { "tema" } else { key }]
 }
 
 /// Where each column is, worked out once for all the rows that share it.
@@ -98,6 +127,8 @@ struct Cells<'a> {
     row: &'a Row,
     layout: &'a Layout,
     unclear: Option<TableError>,
+    /// A model reads the year, so this one matters to every command.
+    unclear_year: Option<TableError>,
 }
 
 impl Cells<'_> {
@@ -116,7 +147,7 @@ impl Cells<'_> {
             |name: &str| tidy(api_status.as_ref().and_then(|status| status[name].as_str()).unwrap_or_default());
         let nested_change = ["dataHora", "data"].into_iter().find_map(|name| moment_in(&nested(name)).flatten());
         let status = self.text(&["ultimostatusdescricaosituacao", "situacao", "descricaosituacao"])?;
-        let subjects = self.list(columns.subjects_key())?;
+        let subjects = self.list(&subject_keys(columns))?;
         let authors = |names: Vec<String>, is_cosigner| {
             names.into_iter().map(move |name| Author { name, is_cosigner, ..Author::default() })
         };
@@ -134,8 +165,14 @@ impl Cells<'_> {
             authors: authors(self.names("autores"), false).chain(authors(self.names("coautores"), true)).collect(),
             subjects: if subjects.is_empty() { Subjects::None } else { Subjects::Official(subjects) },
         };
-        let last_change = self.moment(&["ultimostatusdatahora", "ultimostatusdata"])?.or(nested_change);
-        Ok(Version { record, last_change, is_chambers: self.has(&["siglatipo"]) })
+        let last_change =
+            moment_in(&self.text(&["ultimostatusdatahora", "ultimostatusdata"])?).flatten().or(nested_change);
+        Ok(Version {
+            record,
+            last_change,
+            has_sure_id: self.has(&["uri", "uriproposicao", "ultimostatusdatahora"]),
+            table: 0,
+        })
     }
 
     fn signature(&mut self) -> Result<Signature, TableError> {
@@ -167,12 +204,12 @@ impl Cells<'_> {
         texts.find(|text| !matches!(text.as_deref(), Ok(""))).unwrap_or(Ok(String::new()))
     }
 
-    fn list(&self, key: &str) -> Result<Vec<String>, TableError> {
-        self.place(&[key]).map_or(Ok(Vec::new()), |place| self.row.list(place))
+    fn list(&self, keys: &[&str]) -> Result<Vec<String>, TableError> {
+        self.place(keys).map_or(Ok(Vec::new()), |place| self.row.list(place))
     }
 
     fn names(&mut self, key: &str) -> Vec<String> {
-        self.list(key).map_err(|error| self.unclear.get_or_insert(error)).unwrap_or_default()
+        self.list(&[key]).map_err(|error| self.unclear.get_or_insert(error)).unwrap_or_default()
     }
 
     /// An id, or the end of a URI.
@@ -186,8 +223,11 @@ impl Cells<'_> {
         Ok(whole_number(id).filter(|_| !id.starts_with('0')).map_or_else(|| id.into(), |number| number.to_string()))
     }
 
-    fn year(&self, key: &str) -> Result<Option<u16>, TableError> {
-        year_in(&self.text(&[key])?).ok_or_else(|| self.complaint(&[key], "write the year with four digits"))
+    fn year(&mut self, key: &str) -> Result<Option<u16>, TableError> {
+        const ADVICE: &str = "write the year with four digits";
+        let year = year_in(&self.text(&[key])?);
+        self.unclear_year = self.unclear_year.take().or(year.is_none().then(|| self.complaint(&[key], ADVICE)));
+        Ok(self.or_unclear(year, &[key], ADVICE))
     }
 
     fn number(&mut self, key: &str) -> Result<u32, TableError> {

@@ -20,6 +20,8 @@ use super::entry::{Entries, Signature, Version, day};
 pub struct Merger {
     /// Each bill's first row.
     bills: Vec<Version>,
+    /// For each table.
+    are_chambers: Vec<bool>,
     places: HashMap<String, usize>,
     further_rows: HashMap<usize, Vec<Version>>,
     subjects: Vec<Vec<(String, String)>>,
@@ -43,24 +45,29 @@ pub struct Report {
 
 impl Merger {
     pub fn add(&mut self, entries: Entries, path: &Path) {
+        let (table, are_typos) = (self.are_chambers.len(), entries.are_typos());
+        self.are_chambers.push(entries.is_chambers);
         self.report.files += 1;
         self.report.rows += entries.rows();
-        self.report.blank += entries.of_no_bill;
+        self.report.blank += entries.blank;
         let in_file = |error: TableError| Error::new(error).context(path.display().to_string());
-        self.unclear = self.unclear.take().or(entries.unclear.map(in_file));
+        if let Some(unclear) = entries.unclear.map(in_file) {
+            eprintln!("warning: {unclear:#}. {} rows have such a value, which is left blank", entries.unclear_rows);
+            self.unclear = self.unclear.take().or((!are_typos).then_some(unclear));
+        }
         self.lacks_subjects = self.lacks_subjects.take().or(entries.lacks_subjects.map(in_file));
         self.subjects.push(entries.subjects);
         self.authors.push(entries.authors);
-        entries.bills.into_iter().for_each(|version| self.add_bill(version));
+        entries.bills.into_iter().for_each(|version| self.add_bill(Version { table, ..version }));
     }
 
     fn add_bill(&mut self, mut version: Version) {
+        let is_taken =
+            self.places.get(&version.record.id).is_some_and(|&place| !is_same_bill(&self.bills[place], &version));
         let record = &mut version.record;
         // Rows with neither id nor number may be different bills, however alike.
         let can_repeat = !record.id.is_empty() || record.number > 0;
-        // Other offices' ids may be row numbers, which two files would share.
-        let is_taken = |&place: &usize| !version.is_chambers && self.bills[place].record.summary != record.summary;
-        if record.id.is_empty() || self.places.get(&record.id).is_some_and(is_taken) {
+        if record.id.is_empty() || is_taken {
             record.id = made_up_id(record);
         }
         if !can_repeat && self.places.contains_key(&record.id) {
@@ -79,16 +86,32 @@ impl Merger {
     }
 
     pub fn finish(self) -> (Collection, Report) {
-        let Self { bills, places, mut further_rows, subjects, authors, unclear, lacks_subjects, mut report } = self;
+        let Self {
+            bills,
+            are_chambers,
+            places,
+            mut further_rows,
+            subjects,
+            authors,
+            unclear,
+            lacks_subjects,
+            mut report,
+        } = self;
         // A mistyped year must not make the data look fresh for ever.
         let tomorrow = day(TimeZone::UTC.to_datetime(Timestamp::now() + 24.hours()));
         let rows = bills.iter().chain(further_rows.values().flatten());
         let dates = rows.flat_map(|row| [row.record.filed, row.last_change.map(day)]).flatten();
         let date = dates.filter(|date| *date <= tomorrow).max();
-        let source = if bills.iter().all(|bill| bill.is_chambers) { Source::Chamber } else { Source::Other };
-        let merged = |(place, first): (usize, Version)| match further_rows.remove(&place) {
-            Some(others) => merge(first, others),
-            None => first.record,
+        let source = if are_chambers.contains(&true) { Source::Chamber } else { Source::Other };
+        let merged = |(place, first): (usize, Version)| {
+            let others = further_rows.remove(&place).unwrap_or_default();
+            let is_foreign =
+                source == Source::Chamber && !others.iter().chain([&first]).any(|row| are_chambers[row.table]);
+            let mut bill = if others.is_empty() { first.record } else { merge(first, others) };
+            if is_foreign && bill.id.parse::<u64>().is_ok() {
+                bill.id = made_up_id(&bill);
+            }
+            bill
         };
         let mut bills: Vec<Record> = bills.into_iter().enumerate().map(merged).collect();
 
@@ -115,6 +138,18 @@ impl Merger {
     }
 }
 
+/// Of two rows with one id. An office's ids may be row numbers, which two files would share.
+fn is_same_bill(first: &Version, second: &Version) -> bool {
+    let (a, b) = (&first.record, &second.record);
+    let has_same_name = a.number > 0 && a.name() == b.name();
+    first.has_sure_id
+        || second.has_sure_id
+        || has_same_name
+        || a.summary == b.summary
+        || a.summary.is_empty()
+        || b.summary.is_empty()
+}
+
 /// It stays the same from one build to the next, and is no number, so it links to no official page.
 fn made_up_id(Record { id, kind, number, named_year, summary, .. }: &Record) -> String {
     format!("x{:.16x}", Sha256::digest(format!("{id} {kind} {number} {named_year} {summary}")))
@@ -125,7 +160,14 @@ fn merge(first: Version, mut versions: Vec<Version>) -> Record {
     versions.insert(0, first);
     versions.sort_by_key(|version| version.last_change);
     let (blank, mut merged) = (Record::default(), Record::default());
-    for Version { record, .. } in versions {
+    let mut previous = None;
+    for Version { mut record, last_change, table, .. } in versions {
+        // One table may give a row to each subject.
+        if let (Subjects::Official(names), true) = (&mut record.subjects, previous == Some((table, last_change))) {
+            names.splice(..0, merged.subjects.official().iter().cloned());
+            distinct(names, |name| key(name));
+        }
+        previous = Some((table, last_change));
         macro_rules! take_filled {
             ($($field:ident),*) => { $(if record.$field != blank.$field { merged.$field = record.$field; })* };
         }
@@ -177,7 +219,7 @@ impl fmt::Display for Report {
             (self.authors, ", ", "authors joined"),
             (self.duplicates, "; merged ", "duplicate rows"),
             (self.of_absent_bills, "; left out ", "subject or author rows whose bill is in no file"),
-            (self.blank, "; left out ", "subject or author rows with no bill or no name"),
+            (self.blank, "; left out ", "rows that name no bill, subject or author"),
         ];
         parts
             .iter()

@@ -29,7 +29,7 @@ pub struct Collection {
     pub source: Source,
     /// The latest filing or change of status.
     pub date: Option<Date>,
-    /// The first number or date that was left blank for being unclear. Only a site shows those.
+    /// If a table writes its numbers or dates in an unclear way. Only a site needs those.
     pub unclear: Option<anyhow::Error>,
     /// If a table of bills has no column of subjects, and no table of subjects came with it.
     pub lacks_subjects: Option<anyhow::Error>,

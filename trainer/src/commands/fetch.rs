@@ -10,6 +10,8 @@ use crate::fetch::{Fetcher, Outcome, SETS};
 
 const FIRST_YEAR: u16 = 1934;
 const BRASILIA: Offset = Offset::constant(-3);
+/// The Chamber has no files for 1936 to 1944.
+const LONGEST_GAP_IN_YEARS: usize = 10;
 /// After this many files in a row have failed, the server is down.
 const MOST_FAILURES_IN_A_ROW: usize = 6;
 
@@ -58,6 +60,7 @@ impl Fetch {
         let wanted: Vec<_> = years.iter().flat_map(|year| SETS.map(|set| (set, format!("{set}-{year}.csv")))).collect();
         let mut fetcher = Fetcher::new(self.output, self.base_url, self.retries, self.allow_loss);
         let (mut saved, mut unchanged, mut absent, mut failed, mut in_a_row) = (0, 0, 0, Vec::new(), 0);
+        let mut held_before = false;
         for (index, (set, name)) in wanted.iter().enumerate() {
             let outcome = fetcher.fetch(set, name);
             in_a_row = if outcome.is_ok() { 0 } else { in_a_row + 1 };
@@ -70,9 +73,10 @@ impl Fetch {
                     unchanged += 1;
                     "unchanged".into()
                 }
-                Ok(Outcome::Absent) => {
+                Ok(Outcome::Absent { is_held }) => {
                     absent += 1;
-                    "the Chamber does not have it".into()
+                    held_before |= is_held;
+                    format!("the Chamber does not have it{}", if is_held { "; the copy here is kept" } else { "" })
                 }
                 Err(error) => {
                     failed.push(name.as_str());
@@ -84,6 +88,8 @@ impl Fetch {
         }
         eprintln!("{saved} saved, {unchanged} unchanged, {absent} not at the Chamber, {} failed", failed.len());
         ensure!(failed.is_empty(), "could not fetch {}; earlier copies were kept", failed.join(", "));
+        let should_have_some = held_before || years.len() > LONGEST_GAP_IN_YEARS;
+        ensure!(saved + unchanged > 0 || !should_have_some, "the server has none of the files; is --base-url right?");
         Ok(())
     }
 }

@@ -38,7 +38,7 @@ pub fn whole(value: usize) -> String {
 }
 
 pub fn megabytes(bytes: u64) -> String {
-    format!("{} MB", decimal((bytes as f64 / 1e5).ceil() / 10.0, 1))
+    format!("{}\u{a0}MB", decimal((bytes as f64 / 1e5).ceil() / 10.0, 1))
 }
 
 pub fn date(date: Date) -> String {

@@ -1,7 +1,5 @@
 //! The one file that names all the others.
 
-use std::collections::BTreeSet;
-
 use serde::{Deserialize, Serialize};
 
 use super::shard::{Table, hash};
@@ -68,8 +66,8 @@ impl Catalogue {
     }
 
     /// What an offline copy of these years needs, and its size in bytes.
-    pub fn files_for(&self, is_wanted: impl Fn(u16) -> bool) -> (BTreeSet<FileId>, u64) {
-        let (mut files, mut bytes) = (BTreeSet::new(), 0);
+    pub fn files_for(&self, is_wanted: impl Fn(u16) -> bool) -> (Vec<FileId>, u64) {
+        let (mut files, mut bytes) = (Vec::new(), 0);
         for segment in self.segments.iter().filter(|segment| segment.years.iter().any(|year| is_wanted(year.year))) {
             files.extend(segment.tables.iter().flatten());
             bytes += segment.index_bytes;

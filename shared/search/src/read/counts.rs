@@ -1,6 +1,6 @@
 //! How many results each filter would leave.
 
-use std::collections::BTreeMap;
+use fnv::FnvHashMap;
 
 use super::{Files, Library, Results};
 use crate::Error;
@@ -24,7 +24,7 @@ impl<F: Files> Library<F> {
         if !bills.is_subset(&self.within_reach(&tables)) {
             return Ok(None);
         }
-        let mut found = BTreeMap::new();
+        let mut found = FnvHashMap::default();
         for (value, entry, range) in tables.entries(table) {
             let (count, latest) = found.entry(value).or_insert((0, entry));
             *count += entry.bills(range).filter(|&bill| bills.contains(bill)).count();
@@ -35,7 +35,7 @@ impl<F: Files> Library<F> {
             let name = if entry.details.is_empty() { value.into() } else { entry.name() };
             counts.push(Count { value: value.into(), name, bills });
         }
-        counts.sort_by_key(|count| std::cmp::Reverse(count.bills));
+        counts.sort_unstable_by(|a, b| (b.bills, &a.value).cmp(&(a.bills, &b.value)));
         Ok(Some(counts))
     }
 }

@@ -5,11 +5,11 @@ mod related;
 mod search;
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::rc::Rc;
 
 use fixedbitset::FixedBitSet;
+use fnv::{FnvHashMap, FnvHashSet};
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use crate::Error;
@@ -44,8 +44,8 @@ pub struct Library<F> {
     pub files: F,
     segment_ranges: Vec<Range<usize>>,
     blocks: Vec<(FileId, Range<usize>)>,
-    shards: RefCell<BTreeMap<FileId, Rc<Shard>>>,
-    packed_blocks: RefCell<BTreeMap<FileId, Rc<Vec<u8>>>>,
+    shards: RefCell<FnvHashMap<FileId, Rc<Shard>>>,
+    packed_blocks: RefCell<FnvHashMap<FileId, Rc<Vec<u8>>>>,
 }
 
 /// A key, or with `None` the whole table.
@@ -72,7 +72,7 @@ impl<F: Files> Library<F> {
 
     /// The bills at these places, without their statuses.
     pub async fn bills(&self, places: &[usize]) -> Result<Vec<Record>, Error> {
-        let mut by_block: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+        let mut by_block: FnvHashMap<usize, Vec<usize>> = FnvHashMap::default();
         for (index, &place) in places.iter().enumerate() {
             by_block.entry(self.blocks.partition_point(|(_, range)| range.end <= place)).or_default().push(index);
         }
@@ -92,7 +92,7 @@ impl<F: Files> Library<F> {
         let table = Table::Facet(Facet::Status);
         let tables = self.load(&[(table, None)], |range| places.iter().any(|place| range.contains(place))).await?;
         let wanted: FixedBitSet = places.iter().copied().collect();
-        let mut found = BTreeMap::new();
+        let mut found = FnvHashMap::default();
         for (status, entry, range) in tables.entries(table) {
             found.extend(entry.bills(range).filter(|&bill| wanted.contains(bill)).map(|bill| (bill, status)));
         }
@@ -115,7 +115,7 @@ impl<F: Files> Library<F> {
         let bytes = Rc::new(self.files.fetch(file).await?);
         let mut kept = self.packed_blocks.borrow_mut();
         if kept.len() >= MOST_BLOCKS_KEPT {
-            kept.pop_first();
+            kept.clear();
         }
         kept.insert(file, bytes.clone());
         Ok(bytes)
@@ -134,7 +134,7 @@ impl<F: Files> Library<F> {
         segments.retain(|(segment, range)| {
             is_wanted(range) && files_of(segment).iter().all(|&file| self.files.can_fetch(file))
         });
-        let files: BTreeSet<FileId> = segments.iter().flat_map(|(segment, _)| files_of(segment)).collect();
+        let files: FnvHashSet<FileId> = segments.iter().flat_map(|(segment, _)| files_of(segment)).collect();
         let shards = in_order(files.into_iter().map(async |file| Ok::<_, Error>((file, self.shard(file).await?))));
         Ok(Tables { bills: self.len(), shards: shards.await?.into_iter().collect(), segments })
     }
@@ -174,7 +174,7 @@ fn end_to_end(lengths: impl Iterator<Item = usize>) -> impl Iterator<Item = Rang
 struct Tables<'a> {
     bills: usize,
     segments: Vec<(&'a Segment, Range<usize>)>,
-    shards: BTreeMap<FileId, Rc<Shard>>,
+    shards: FnvHashMap<FileId, Rc<Shard>>,
 }
 
 impl Tables<'_> {

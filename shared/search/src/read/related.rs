@@ -1,7 +1,6 @@
 //! From one bill to others.
 
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use fnv::FnvHashMap;
 
 use super::{Files, Library, Need, best};
 use crate::Error;
@@ -51,12 +50,12 @@ impl<F: Files> Library<F> {
 /// A term's rarity is unknown until it is fetched, so repeated and long ones are taken.
 fn telling_terms(bill: &Record) -> Vec<String> {
     let terms = |text| words(text).filter_map(|(_, word)| term(word));
-    let mut uses: BTreeMap<String, usize> = BTreeMap::new();
+    let mut uses: FnvHashMap<String, usize> = FnvHashMap::default();
     terms(&bill.summary).for_each(|term| *uses.entry(term).or_insert(1) += 1);
     terms(&bill.keywords).for_each(|term| *uses.entry(term).or_default() += 1);
     terms(FORMULAS).for_each(|term| _ = uses.remove(&term));
     let mut terms: Vec<_> =
         uses.into_iter().filter(|(term, _)| term.len() > 2 && term.parse::<u64>().is_err()).collect();
-    terms.sort_by_key(|(term, uses)| Reverse((*uses.min(&3), term.len())));
+    terms.sort_unstable_by(|(a, a_uses), (b, b_uses)| (b_uses.min(&3), b.len(), a).cmp(&(a_uses.min(&3), a.len(), b)));
     terms.into_iter().take(TELLING_TERMS).map(|(term, _)| term).collect()
 }

@@ -1,9 +1,8 @@
 //! Finding and ranking the bills of a search. All its shards are fetched at once, so that first
 //! results take two round trips: these, and the blocks.
 
-use std::collections::BTreeMap;
-
 use fixedbitset::FixedBitSet;
+use fnv::FnvHashMap;
 
 use super::{Files, Library, Need, Tables, best};
 use crate::Error;
@@ -20,7 +19,7 @@ pub struct Results {
     /// To highlight.
     pub terms: Vec<String>,
     /// The names of the authors in the filters, by id.
-    pub author_names: BTreeMap<String, String>,
+    pub author_names: FnvHashMap<String, String>,
     /// What the text alone finds.
     pub(super) found: FixedBitSet,
     /// The bills of the main types, if only they count.
@@ -67,7 +66,7 @@ impl<F: Files> Library<F> {
     pub async fn search(&self, search: &Search) -> Result<Results, Error> {
         let clauses = query::parse(&search.text, &self.catalogue.kinds)?;
         // Whoever names a type wants that type.
-        let names_type = clauses.iter().any(|clause| matches!(clause, Clause::Name(name) if !name.kinds.is_empty()));
+        let names_type = clauses.iter().any(|clause| matches!(clause, Clause::Name(name) if name.or_terms.is_empty()));
         let only_main =
             !(search.all_types || names_type || search.filters.iter().any(|(facet, _)| *facet == Facet::Type));
         let filters = search.filters.iter().map(|(facet, value)| (Table::Facet(*facet), Some(value.clone())));
@@ -78,10 +77,15 @@ impl<F: Files> Library<F> {
         let mut found = self.within_reach(&tables);
         let is_partial = !found.is_full();
         let mut scores = vec![0; if clauses.is_empty() { 0 } else { self.len() }];
+        let mut main = only_main.then(|| tables.any_of(Table::Main, [""]));
         for clause in &clauses {
             found.intersect_with(&match clause {
                 Clause::Phrase(terms) => tables.phrase(terms, &mut scores),
-                Clause::Name(name) => tables.name(name, &mut scores),
+                Clause::Name(name) => {
+                    let named = tables.named(name, &mut scores);
+                    main.iter_mut().filter(|_| !name.kinds.is_empty()).for_each(|main| main.union_with(&named));
+                    &named | &in_all(name.or_terms.iter().map(|term| tables.score(term, &mut scores)))
+                }
             });
         }
         if clauses.is_empty() && !search.text.trim().is_empty() {
@@ -101,7 +105,7 @@ impl<F: Files> Library<F> {
             terms: clauses.iter().flat_map(Clause::terms).cloned().collect(),
             author_names: search.filters.iter().filter_map(author_name).collect(),
             found,
-            main: only_main.then(|| tables.any_of(Table::Main, [""])),
+            main,
             filters: Facet::ALL.into_iter().filter_map(filter).collect(),
             selected: FixedBitSet::new(),
             scores,
@@ -143,10 +147,10 @@ fn in_all(sets: impl Iterator<Item = FixedBitSet>) -> FixedBitSet {
 }
 
 impl Tables<'_> {
-    fn name(&self, name: &Name, scores: &mut [u32]) -> FixedBitSet {
+    fn named(&self, name: &Name, scores: &mut [u32]) -> FixedBitSet {
         let named = in_all(keys_of(name).into_iter().map(|(table, keys)| self.any_of(table, keys)));
         named.ones().for_each(|bill| scores[bill] += SCORE_OF_A_NAME);
-        &named | &in_all(name.or_terms.iter().map(|term| self.score(term, scores)))
+        named
     }
 
     fn phrase(&self, terms: &[(u32, String)], scores: &mut [u32]) -> FixedBitSet {

@@ -7,6 +7,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
+use futures::future::{FutureExt, LocalBoxFuture};
 use futures::lock::Mutex;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
@@ -69,6 +70,13 @@ pub type Fetched<T> = RwSignal<Option<Result<T, Error>>>;
 /// The outcome of the latest `work`, which starts again when a signal it reads changes, or on `retry`.
 pub fn fetched<T: Send + Sync + 'static, F: Future<Output = Result<T, Error>> + 'static>(
     work: impl Fn() -> F + 'static,
+) -> Fetched<T> {
+    // Boxed, so that the download holds one copy of the code below for each `T` and not for each caller.
+    fetched_boxed(Box::new(move || work().boxed_local()))
+}
+
+fn fetched_boxed<T: Send + Sync + 'static>(
+    work: Box<dyn Fn() -> LocalBoxFuture<'static, Result<T, Error>>>,
 ) -> Fetched<T> {
     let (outcome, latest) = (RwSignal::new(None), Rc::new(Cell::new(0)));
     Effect::new(move || {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use futures::future::{AbortHandle, abortable};
 use futures::{StreamExt, TryStreamExt, stream};
 use gloo::events::EventListener;
 use gloo::utils::window;
@@ -13,7 +14,7 @@ use temario_search::format::{FileId, hash_in};
 use web_sys::RequestCache;
 
 use super::store::{self, Store};
-use super::{has_bills, library};
+use super::{has_bills, library, retry};
 use crate::engines::worker::Failure;
 use crate::engines::{Engine, program};
 use crate::site;
@@ -29,6 +30,7 @@ pub struct Choice {
     /// Later years too, as they come.
     pub everything: bool,
     pub years: BTreeSet<u16>,
+    pub is_paused: bool,
 }
 
 /// A stored `Choice`, under its format's version.
@@ -49,6 +51,7 @@ pub enum Progress {
     Saving { done: usize, total: usize },
     Saved,
     Stopped(Failure),
+    Removed,
 }
 
 #[derive(Clone, Copy)]
@@ -56,20 +59,27 @@ pub struct Offline {
     pub choice: RwSignal<Option<Choice>>,
     pub progress: RwSignal<Progress>,
     /// A run ends when another begins.
-    run: StoredValue<u32>,
+    run: StoredValue<Option<AbortHandle>>,
 }
 
 impl Offline {
     pub fn start() -> Self {
-        let offline =
-            Self { choice: RwSignal::new(None), progress: RwSignal::new(Progress::Unknown), run: StoredValue::new(0) };
+        let offline = Self {
+            choice: RwSignal::new(None),
+            progress: RwSignal::new(Progress::Unknown),
+            run: StoredValue::new(None),
+        };
         let workers = window().navigator().service_worker();
         if !workers.is_undefined() {
             let registered = wasm_bindgen_futures::JsFuture::from(workers.register("service-worker.js"));
             spawn_local(async move { _ = registered.await });
         }
         EventListener::new(&window(), "appinstalled", move |_| spawn_local(offline.resume(true))).forget();
-        EventListener::new(&window(), "online", move |_| spawn_local(offline.resume(false))).forget();
+        let go_on = move |_: &_| {
+            Store.is_offline().then(retry);
+            spawn_local(offline.resume(false));
+        };
+        EventListener::new(&window(), "online", go_on).forget();
         let is_installed =
             window().match_media("(display-mode: standalone)").ok().flatten().is_some_and(|query| query.matches());
         spawn_local(offline.resume(is_installed));
@@ -90,63 +100,68 @@ impl Offline {
         // Otherwise Safari clears it after a week without a visit.
         let storage = window().navigator().storage();
         _ = (!storage.is_undefined()).then(|| storage.persist());
-        spawn_local(self.follow(choice, true));
+        let earlier = self.choice.get_untracked();
+        self.follow(Choice { is_paused: false, ..choice }, earlier);
     }
 
     pub fn pause(self) {
-        self.next_run();
-        self.progress.set(Progress::Stopped(String::new()));
+        self.follow(Choice { is_paused: true, ..self.choice.get_untracked().unwrap_or_default() }, None);
     }
 
     pub fn remove(self) {
-        self.next_run();
-        spawn_local(async move {
-            let removed = Store.remove_all().await;
+        self.begin(async move {
+            Store.remove_all().await?;
             self.choice.set(None);
-            self.progress.set(removed.map_or_else(Progress::Stopped, |()| Progress::Unknown));
+            Ok(Progress::Removed)
         });
     }
 
-    fn next_run(self) -> u32 {
-        self.run.update_value(|run| *run += 1);
-        self.run.get_value()
+    fn begin(self, work: impl Future<Output = Result<Progress, Failure>> + 'static) {
+        let (work, handle) = abortable(work);
+        self.run.update_value(|run| run.replace(handle).iter().for_each(AbortHandle::abort));
+        spawn_local(async move {
+            if let Ok(outcome) = work.await {
+                self.progress.set(outcome.unwrap_or_else(Progress::Stopped));
+            }
+        });
     }
 
     async fn resume(self, wants_app: bool) {
         let stored = Store.saved(CHOICE).await.and_then(|json| serde_json::from_slice(&json).ok());
-        match stored.map(|Stored::V1(choice)| choice).or(wants_app.then(Choice::default)) {
-            Some(choice) => self.follow(choice, false).await,
+        match stored
+            .map(|Stored::V1(choice)| choice)
+            .or(self.choice.get_untracked())
+            .or(wants_app.then(Choice::default))
+        {
+            Some(choice) => self.follow(choice, None),
             // Only what searches left behind, which costs nothing to lose.
             None => _ = remove_other_deploys().await,
         }
     }
 
-    async fn follow(self, choice: Choice, drops_other_years: bool) {
-        let run = self.next_run();
-        let earlier = self.choice.try_update(|own| own.replace(choice.clone())).flatten().filter(|_| drops_other_years);
-        let outcome = self.save_choice(&choice, earlier, run).await;
-        if self.run.get_value() == run {
-            self.progress.set(outcome.map_or_else(Progress::Stopped, |()| Progress::Saved));
-        }
+    /// The years that only `earlier` chose are dropped.
+    fn follow(self, choice: Choice, earlier: Option<Choice>) {
+        self.choice.set(Some(choice.clone()));
+        self.begin(async move {
+            let json = serde_json::to_vec(&Stored::V1(choice.clone())).expect("it is plain data");
+            Store.put(CHOICE, &json[..].into()).await?;
+            if choice.is_paused {
+                return Ok(Progress::Stopped(String::new()));
+            }
+            self.save_choice(&choice, earlier).await.map(|()| Progress::Saved)
+        });
     }
 
-    async fn save_choice(self, choice: &Choice, earlier: Option<Choice>, run: u32) -> Result<(), Failure> {
-        let json = serde_json::to_vec(&Stored::V1(choice.clone())).expect("it is plain data");
-        Store.put(CHOICE, &json[..].into()).await?;
+    async fn save_choice(self, choice: &Choice, earlier: Option<Choice>) -> Result<(), Failure> {
         let (wanted, saved) = (files_of(|year| choice.includes(year)).await?, Store.names().await?);
         let missing: Vec<&String> = wanted.difference(&saved).collect();
         let (mut done, total) = (wanted.len() - missing.len(), wanted.len());
         self.progress.set(Progress::Saving { done, total });
         save_app().await?;
         let mut downloads = stream::iter(missing).map(|name| save(name)).buffer_unordered(DOWNLOADS_AT_ONCE);
-        while self.run.get_value() == run && downloads.try_next().await?.is_some() {
+        while downloads.try_next().await?.is_some() {
             done += 1;
-            if self.run.get_value() == run {
-                self.progress.set(Progress::Saving { done, total });
-            }
-        }
-        if self.run.get_value() != run {
-            return Ok(());
+            self.progress.set(Progress::Saving { done, total });
         }
         if let Some(earlier) = earlier {
             remove(files_of(|year| earlier.includes(year)).await?.difference(&wanted)).await?;
@@ -201,7 +216,9 @@ async fn files_of(is_wanted: impl Fn(u16) -> bool) -> Result<BTreeSet<String>, F
         return Ok(BTreeSet::new());
     }
     let catalogue = &library().await.map_err(|error| error.to_string())?.catalogue;
-    Ok(catalogue.files_for(is_wanted).0.into_iter().chain([catalogue.overview]).map(FileId::path).collect())
+    let mut names = BTreeSet::new();
+    names.extend(catalogue.files_for(is_wanted).0.into_iter().chain([catalogue.overview]).map(FileId::path));
+    Ok(names)
 }
 
 async fn remove_other_deploys() -> Result<(), Failure> {

@@ -87,7 +87,9 @@ impl Store {
         let root = site::root();
         let name =
             |request: JsValue| Some(request.unchecked_into::<web_sys::Request>().url().strip_prefix(&root)?.to_owned());
-        Ok(requests.iter().filter_map(name).collect())
+        let mut names = BTreeSet::new();
+        names.extend(requests.iter().filter_map(name));
+        Ok(names)
     }
 
     pub async fn do_without_network(self) {

@@ -20,6 +20,6 @@ pub async fn milliseconds_for(worker: &Worker, texts: usize) -> Result<f64, Fail
         worker.classify(queries.clone(), None).await?;
         times.push(performance().now() - started);
     }
-    times.sort_by(f64::total_cmp);
+    times.sort_unstable_by(f64::total_cmp);
     Ok(times[times.len() / 2])
 }

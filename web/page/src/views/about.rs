@@ -78,7 +78,7 @@ fn card(model: Loaded) -> impl IntoView {
     };
     let scores = scores.map(score);
     let mut weakest: Vec<_> = model.subject_scores.into_iter().filter(|(_, score)| *score < WEAK_SCORE).collect();
-    weakest.sort_by(|a, b| a.1.total_cmp(&b.1));
+    weakest.sort_unstable_by(|a, b| a.1.total_cmp(&b.1));
     let weak =
         |(subject, score): (String, f64)| view! { <li>{subject}<small>{format!("{:.0}", 100.0 * score)}</small></li> };
     let notes = move || {

@@ -91,7 +91,7 @@ fn details(bill: &Record) -> AnyView {
 
 fn authors(authors: &[&Author], facet: Facet) -> AnyView {
     let link = |author: &&Author| {
-        let search = Search { filters: [(facet, author.identity())].into(), ..Search::default() };
+        let search = Search::default().with(facet, author.identity());
         view! { <li><a href=search.address()>{signature(author)}</a></li> }
     };
     view! { <ul class="names">{authors.iter().map(link).collect_view()}</ul> }.into_any()

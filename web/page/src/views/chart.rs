@@ -78,8 +78,7 @@ fn habit_note((year, before, since): (u16, f64, f64)) -> AnyView {
 
 fn table(counted: &[(u16, Tally)], overview: &Overview, search: &Search, has_without: bool) -> AnyView {
     let row = |&(year, tally): &(u16, Tally)| {
-        let mut search = search.clone();
-        search.filters.insert((Facet::Year, year.to_string()));
+        let search = search.clone().with(Facet::Year, year.to_string());
         let name = if year == 0 {
             pick("Sem ano", "No year").into_any()
         } else {

@@ -33,7 +33,7 @@ pub fn DataView(offline: Offline) -> impl IntoView {
 fn saving(catalogue: Arc<Catalogue>, offline: Offline) -> AnyView {
     let choice = RwSignal::new(Choice::default());
     Effect::new(move || {
-        let saved = offline.choice.get().filter(|saved| *saved != Choice::default());
+        let saved = offline.choice.get().filter(|saved| saved.everything || !saved.years.is_empty());
         choice.set(saved.unwrap_or(Choice { everything: true, ..Choice::default() }));
     });
     let year = |year: u16| {
@@ -66,6 +66,11 @@ fn saving(catalogue: Arc<Catalogue>, offline: Offline) -> AnyView {
         )
     };
     let is_saving = move || matches!(offline.progress.get(), Progress::Saving { .. });
+    let save_button = NodeRef::<leptos::html::Button>::new();
+    let remove = move |_| {
+        offline.remove();
+        _ = save_button.get_untracked().map(|button| button.focus());
+    };
     let save_or_pause = move |_| if is_saving() { offline.pause() } else { offline.save(choice.get_untracked()) };
     view! {
         <h2>{say("Salvar para usar sem internet", "Save for offline")}</h2>
@@ -84,8 +89,8 @@ fn saving(catalogue: Arc<Catalogue>, offline: Offline) -> AnyView {
             </fieldset>
             <p class="size" aria-live="polite">{size}</p>
             <p class="actions">
-                <button type="button" class="primary" on:click=save_or_pause>{move || if is_saving() { pick("Pausar", "Pause") } else { pick("Salvar", "Save") }}</button>
-                <button type="button" hidden=move || offline.choice.with(Option::is_none) on:click=move |_| offline.remove()>{say("Remover a cópia", "Remove the copy")}</button>
+                <button type="button" class="primary" node_ref=save_button on:click=save_or_pause>{move || if is_saving() { pick("Pausar", "Pause") } else { pick("Salvar", "Save") }}</button>
+                <button type="button" hidden=move || offline.choice.with(Option::is_none) on:click=remove>{say("Remover a cópia", "Remove the copy")}</button>
             </p>
             {move || match offline.progress.get() {
                 Progress::Saving { done, total } => Some(view! { <progress aria-label=pick("Salvando", "Saving") max=total.max(1) value=done /> }),
@@ -118,6 +123,7 @@ fn status(offline: Offline) -> String {
             "The classifier and the searches you have made work offline.",
         )
         .into(),
+        (Progress::Removed, _) => pick("A cópia foi removida.", "The copy has been removed.").into(),
         (Progress::Unknown, _) => String::new(),
     }
 }

@@ -62,7 +62,7 @@ pub fn growth(tally: Tally) -> Option<String> {
 fn subjects(subjects: &[Subject], all_types: bool) -> AnyView {
     let mut rows: Vec<(&Subject, Tally)> =
         subjects.iter().map(|subject| (subject, subject.series.sum(all_types))).collect();
-    rows.sort_by_key(|(_, tally)| Reverse(tally.total()));
+    rows.sort_unstable_by_key(|(_, tally)| Reverse(tally.total()));
     let most = rows.first().map_or(1, |(_, tally)| tally.total().max(1));
     let row = |(subject, tally): (&Subject, Tally)| {
         let piece = |class: &'static str, bills: usize| view! { <i class=class style:width=format!("{:.2}%", 100.0 * bills as f64 / most as f64) /> };

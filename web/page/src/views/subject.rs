@@ -36,12 +36,10 @@ pub fn SubjectView(slug: String, all_types: Memo<bool>) -> impl IntoView {
 }
 
 fn contents(Subject { name, slug, series }: Subject, overview: Overview, all_types: Memo<bool>) -> AnyView {
-    let (title, filter, address) = (name.clone(), (Facet::Subject, name.clone()), subject_address(&slug));
+    let (title, subject, address) = (name.clone(), name.clone(), subject_address(&slug));
     set_title(move || title.clone());
-    let search = Memo::new(move |_| Search {
-        filters: [filter.clone()].into(),
-        all_types: all_types.get(),
-        ..Search::default()
+    let search = Memo::new(move |_| {
+        Search { all_types: all_types.get(), ..Search::default() }.with(Facet::Subject, subject.clone())
     });
     let latest = fetched(move || {
         let search = search.get();

@@ -51,7 +51,7 @@ pub fn chosen(state: State) -> AnyView {
         let label = format!("{}: {}", facet_name(facet), value_name(facet, &shown_name(state, facet, &value)));
         let mut search = state.search.get();
         search.filters.remove(&(facet, value));
-        view! { <a href=search.address()><span class="spoken">{pick("Remover filtro ", "Remove filter ")}</span>{label}<span aria-hidden="true">"×"</span></a> }
+        view! { <a href=search.address() on:click=move |_| state.focus_results()><span class="spoken">{pick("Remover filtro ", "Remove filter ")}</span>{label}<span aria-hidden="true">"×"</span></a> }
     };
     view! { <p class="chips chosen-filters">{move || state.search.get().filters.into_iter().map(chip).collect_view()}</p> }.into_any()
 }
@@ -148,7 +148,7 @@ fn options(state: State, facet: Facet) -> AnyView {
 /// The first values that match what was typed, and those in force, so that they can be lifted.
 fn choose(state: State, facet: Facet, mut all: Vec<Count>, typed: &str, limit: usize) -> Vec<Count> {
     if facet == Facet::Year {
-        all.sort_by(|a, b| b.value.cmp(&a.value));
+        all.sort_unstable_by(|a, b| b.value.cmp(&a.value));
     }
     let matches = |count: &&Count| typed.is_empty() || fold(&value_name(facet, &count.name)).contains(typed);
     let mut shown: Vec<Count> = all.iter().filter(matches).take(limit).cloned().collect();

@@ -41,9 +41,15 @@ struct Found {
 struct State {
     search: Memo<Search>,
     found: Fetched<Found>,
+    heading: NodeRef<H2>,
 }
 
 impl State {
+    /// For a control that goes away when used, and would take the keyboard's place with it.
+    fn focus_results(self) {
+        _ = self.heading.get_untracked().map(|heading| heading.focus());
+    }
+
     fn results(self) -> Option<Arc<Results>> {
         self.found.with(|found| Some(found.as_ref()?.as_ref().ok()?.results.clone()))
     }
@@ -99,7 +105,8 @@ pub fn SearchView(engines: Engines, route: RwSignal<Route>) -> impl IntoView {
             }),
         )
     });
-    let state = State { search, found };
+    let heading = NodeRef::<H2>::new();
+    let state = State { search, found, heading };
     let is_busy = move || {
         found.with(|found| {
             found.as_ref().is_none_or(|found| found.as_ref().is_ok_and(|found| found.route != route.get()))
@@ -109,7 +116,6 @@ pub fn SearchView(engines: Engines, route: RwSignal<Route>) -> impl IntoView {
         Some(search.get().text).filter(|text| !text.is_empty()).unwrap_or(pick("Buscar", "Search").into())
     });
     keep_scroll_position(route, found);
-    let heading = NodeRef::<H2>::new();
     let total = move || match state.results().map(|results| results.total()) {
         _ if is_busy() => pick("Buscando…", "Searching…").into(),
         None => pick("A busca falhou", "The search failed").into(),
@@ -130,7 +136,7 @@ pub fn SearchView(engines: Engines, route: RwSignal<Route>) -> impl IntoView {
                     {order(state)}
                 </div>
                 {other_types(state)}
-                {once_fetched(found, move |found| page(found, heading))}
+                {once_fetched(found, move |found| page(found, state))}
                 <p class="actions" hidden=move || state.results().is_none_or(|results| results.total() == 0)>
                     {download_button(search.into(), Format::Csv, say("Baixar os resultados (CSV)", "Download the results (CSV)"))}
                 </p>
@@ -194,12 +200,11 @@ pub fn all_types_switch(is_on: Signal<bool>, switch: impl Fn(bool) + 'static, re
     .into_any()
 }
 
-fn page(Found { route, results, listed }: Found, heading: NodeRef<H2>) -> AnyView {
+fn page(Found { route, results, listed }: Found, state: State) -> AnyView {
     let pages = results.total().div_ceil(PER_PAGE);
     let page = route.page.min(pages);
     let link = |to: usize, label: &'static str| {
-        let to_top = move |_| _ = heading.get_untracked().map(|heading| heading.focus());
-        (1..=pages).contains(&to).then(|| view! { <a class="button" href=format!("{}&pagina={to}", route.search.address()) on:click=to_top>{label}</a> })
+        (1..=pages).contains(&to).then(|| view! { <a class="button" href=format!("{}&pagina={to}", route.search.address()) on:click=move |_| state.focus_results()>{label}</a> })
     };
     let advice = pick(
         "Todas as palavras precisam aparecer na ementa ou nas palavras-chave. Tente menos palavras, outras palavras ou menos filtros.",
@@ -207,7 +212,7 @@ fn page(Found { route, results, listed }: Found, heading: NodeRef<H2>) -> AnyVie
     );
     view! {
         {results.is_partial.then(partial)}
-        {(pages == 0).then(|| view! { <p class="empty">{advice}</p> })}
+        {(pages == 0 && !results.is_partial).then(|| view! { <p class="empty">{advice}</p> })}
         {bill_list(listed, &results.terms)}
         <nav class="pages" aria-label=pick("Páginas", "Pages") hidden={pages <= 1}>
             {link(page.saturating_sub(1), pick("Anterior", "Previous"))}

@@ -41,9 +41,14 @@ pub fn suggestions(state: State, engines: Engines) -> AnyView {
         let mut offered = search.filters.clone();
         all.retain(|suggestion| offered.insert((suggestion.facet, suggestion.value.clone())));
         let link = |Suggestion { facet, value, name, text }| {
-            let mut search = Search { text, ..search.clone() };
-            search.filters.insert((facet, value));
-            view! { <a href=search.address()>{format!("{}: {name}", facet_name(facet))}</a> }
+            let (mut search, mut label) =
+                (Search { text, ..search.clone() }.with(facet, value), format!("{}: {name}", facet_name(facet)));
+            if is_year(&search.text) {
+                let year = std::mem::take(&mut search.text);
+                label += &format!(" + {}: {year}", facet_name(Facet::Year));
+                search = search.with(Facet::Year, year);
+            }
+            view! { <a href=search.address() on:click=move |_| state.focus_results()>{label}</a> }
         };
         (!all.is_empty()).then(
             || view! { <span>{pick("Filtrar por", "Filter by")}</span>{all.into_iter().map(link).collect_view()} },
@@ -67,13 +72,14 @@ fn terms(text: &str) -> Vec<String> {
     words(text).filter_map(|(_, word)| term(word)).collect()
 }
 
-/// "saúde 2023" asks for the subject itself, whose bills need not say that word.
+/// "Projetos sobre saúde em 2023" asks for the subject itself, whose bills need not say that word.
 fn by_subject_name(state: State, text: Memo<String>) -> Fetched<Vec<Suggestion>> {
     let has_results = Memo::new(move |_| state.results().is_some());
     fetched(move || {
         let (text, has_results) = (text.get(), has_results.get());
         ask(async move |library| {
-            let (years, wanted): (Vec<_>, Vec<_>) = terms(&text).into_iter().partition(|term| is_year(term));
+            let (years, mut wanted): (Vec<_>, Vec<_>) = terms(&text).into_iter().partition(|term| is_year(term));
+            wanted.retain(|term| !terms("projeto proposta proposição lei pl tema ano").contains(term));
             if wanted.is_empty() || !has_results {
                 return Ok(Vec::new());
             }
