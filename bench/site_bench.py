@@ -14,6 +14,8 @@ from harness import HERE, Run, report, run
 TEMARIO = Path(os.environ["TEMARIO"])
 REAL = Path(os.environ["TEMARIO_DATA"]) / "camara"
 PEER_BILLS = 50_000
+# Temário would answer these without a request.
+STOP_WORDS = {"sobre", "pelas", "pelos"}
 Bill = dict[str, Any]
 
 
@@ -67,7 +69,7 @@ def queries(sample: list[Bill]) -> list[dict[str, str]]:
     chance = random.Random(2)
     found: list[dict[str, str]] = []
     for bill in chance.sample([bill for bill in sample if bill["temas"] and bill["numero"] and bill["ano"]], 400):
-        words = re.findall(r"[^\W\d]{5,}", bill["ementa"].lower())
+        words = [word for word in re.findall(r"[^\W\d]{5,}", bill["ementa"].lower()) if word not in STOP_WORDS]
         pairs = re.findall(r"[^\W\d]{5,} (?:d[eao] )?[^\W\d]{5,}", bill["ementa"].lower())
         if len(words) >= 3 and pairs:
             choices = [{"q": " ".join(chance.sample(words, count))} for count in (1, 1, 1, 2, 2, 2, 3)]

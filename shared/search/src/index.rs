@@ -132,9 +132,7 @@ fn write_segment(bills: &[Record], main_kinds: &BTreeSet<String>, sizes: Sizes) 
     let mut files = Vec::new();
     let mut segment = Segment { years: Vec::new(), tables: Default::default(), index_bytes: 0 };
     for (index, lists) in tables.finish().into_iter().enumerate() {
-        // Only phrases read positions, so they can do with fewer files.
-        let coarseness = if index == Table::Positions.index() { 3 } else { 1 };
-        let shards = write_table(lists, coarseness * sizes.bytes_in_shard);
+        let shards = write_table(lists, sizes.bytes_in_shard);
         segment.tables[index] = shards.iter().map(|(id, _)| *id).collect();
         files.extend(shards);
     }

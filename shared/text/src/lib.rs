@@ -1,6 +1,13 @@
 //! Spelling differences that must not change an answer.
 
-use unicode_normalization::char::{decompose_compatible, is_combining_mark};
+#[cfg(not(feature = "browser"))]
+use unicode_normalization::char::decompose_compatible;
+use unicode_normalization::char::is_combining_mark;
+
+#[cfg(feature = "browser")]
+fn decompose_compatible(character: char, emit: impl FnMut(char)) {
+    String::from(js_sys::JsString::from(character).normalize("NFKD")).chars().for_each(emit);
+}
 
 /// Lower-cases `text` and drops its accents and invisible characters.
 pub fn fold(text: &str) -> String {

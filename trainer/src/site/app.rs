@@ -98,12 +98,14 @@ fn index(head: Markup, settings: &[(&str, String)]) -> String {
 /// Each program's script and module. Many hosts would send a module uncompressed, so it is gzipped here.
 fn add_programs(site: &mut Site) -> Vec<(&'static str, [String; 2])> {
     let gzip = |program: &Program| {
-        let mut encoder = GzEncoder::new(Vec::new(), Compression::new(7));
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::new(8));
         encoder.write_all(program.wasm).and_then(|()| encoder.finish()).expect("it writes to memory")
     };
     let modules: Vec<Vec<u8>> = PROGRAMS.par_iter().map(gzip).collect();
     let add = |(Program { name, script, .. }, module): (&Program, _)| {
         let wasm = site.add_hashed(&format!("{name}-wasm"), "bin", module);
+        // A quarter of the bindings is indentation.
+        let script = script.lines().map(str::trim).collect::<Vec<_>>().join("\n");
         let script = format!(
             "{script}\n{}\nstartProgram(\"{wasm}\", __wbg_init).catch(reportError);\n",
             include_str!("../../../web/start.js")
