@@ -12,8 +12,10 @@ use wasm_bindgen_cli_support::Bindgen;
 const WASM: &str = "wasm32-unknown-unknown";
 
 /// The name in index.html, the package, and its features.
-const PROGRAMS: [(&str, &str, &str); 4] = [
+const PROGRAMS: [(&str, &str, &str); 6] = [
     ("page", "temario-page", ""),
+    ("desk", "temario-page", "desk"),
+    ("tables", "temario-tables", ""),
     ("cpu", "temario-engine", ""),
     ("cpu-relaxed", "temario-engine", "relaxed-simd"),
     ("webgpu", "temario-engine", "webgpu"),
@@ -28,7 +30,9 @@ fn main() -> Result<()> {
     let mut programs = String::new();
     if cfg!(feature = "page") {
         require_wasm_target()?;
-        for source in ["web/engine", "web/page", "web/protocol", "shared", "Cargo.toml", "Cargo.lock", ".cargo"] {
+        for source in
+            ["web/engine", "web/page", "web/protocol", "web/tables", "shared", "Cargo.toml", "Cargo.lock", ".cargo"]
+        {
             println!("cargo::rerun-if-changed=../{source}");
         }
         // Beside the outer build's folders and not in this script's, so that it outlives changes.

@@ -102,7 +102,7 @@ impl Classifier {
     }
 
     pub async fn classify(&self, bills: &[Bill]) -> Result<Vec<Answer>, ClassifierError> {
-        let silences: Vec<_> = bills.iter().map(|bill| self.gate.silence(&self.header.reading.view(bill))).collect();
+        let silences: Vec<_> = bills.iter().map(|bill| self.silence(bill)).collect();
         let passed: Vec<&Bill> =
             bills.iter().zip(&silences).filter(|(_, silence)| silence.is_none()).map(|(bill, _)| bill).collect();
         let mut found = self.evidence(&passed).await?.into_iter().map(|evidence| self.probabilities(&evidence));
@@ -116,11 +116,36 @@ impl Classifier {
     /// What the encoder and the n-grams each say, before calibration.
     pub async fn evidence(&self, bills: &[&Bill]) -> Result<Vec<Evidence>, ClassifierError> {
         let sequences = bills.iter().map(|bill| self.reader.sequence(bill)).collect::<Result<Vec<_>, _>>()?;
-        let evidence = |(logits, bill): (_, &&Bill)| Evidence {
-            logits,
-            margins: self.ngrams.apply(&features(&self.header.reading.view(bill))),
-        };
+        let evidence = |(logits, bill): (_, &&Bill)| Evidence { logits, margins: self.margins(bill) };
         Ok(self.encoder_logits(&sequences).await?.into_iter().zip(bills).map(evidence).collect())
+    }
+
+    pub fn silence(&self, bill: &Bill) -> Option<Silence> {
+        self.gate.silence(&self.header.reading.view(bill))
+    }
+
+    pub(crate) fn margins(&self, bill: &Bill) -> Vec<f32> {
+        self.ngrams.apply(&features(&self.header.reading.view(bill)))
+    }
+
+    #[cfg(feature = "train")]
+    pub(crate) fn ngram_weight(&self, key: u32, subject: usize) -> f32 {
+        self.ngrams.weights(key).find(|(output, _)| *output == subject).map_or(0.0, |(_, weight)| weight)
+    }
+
+    /// The network, and its input for `ids`.
+    #[cfg(feature = "train")]
+    pub(crate) fn embedded(&self, ids: &[u32]) -> Result<(&Network, Vec<f32>), ClassifierError> {
+        self.check_tokens(ids)?;
+        Ok((&self.network, self.words.dequantize_rows(ids.iter().map(|&id| id as usize))))
+    }
+
+    fn check_tokens(&self, ids: &[u32]) -> Result<(), ClassifierError> {
+        if ids.iter().all(|&id| (id as usize) < self.words.rows()) {
+            Ok(())
+        } else {
+            Err(ClassifierError::UnknownToken)
+        }
     }
 
     pub fn probabilities(&self, evidence: &Evidence) -> Vec<f32> {
@@ -128,9 +153,7 @@ impl Classifier {
     }
 
     pub async fn encoder_logits(&self, sequences: &[Vec<u32>]) -> Result<Vec<Vec<f32>>, ClassifierError> {
-        if sequences.iter().flatten().any(|&id| id as usize >= self.words.rows()) {
-            return Err(ClassifierError::UnknownToken);
-        }
+        sequences.iter().try_for_each(|ids| self.check_tokens(ids))?;
         let mut answers = vec![Vec::new(); sequences.len()];
         let batches = self.batches(sequences);
         // All batches are queued before the first is read, so a GPU never waits for the host.

@@ -6,6 +6,7 @@ pub mod calibration;
 pub mod classifier;
 pub mod container;
 pub mod decision;
+pub mod explain;
 pub mod gate;
 pub mod model;
 pub mod network;

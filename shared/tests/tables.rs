@@ -6,13 +6,13 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use temario_shared::bill::Bill;
-use temario_shared::table::{Columns, TableError, read};
+use temario_shared::table::write::{Format, Writer};
+use temario_shared::table::{Columns, Row, Table, TableError, read};
 
 const CLEAN: &str = "siglaTipo;ano;ementa;temas\nPL;2019;\"Dispõe sobre ações, \"\"já\"\"; e\nnão só\";\"Saúde; Viação, Transporte\"\nINC;0;Cria a Sessão;\n";
 
 fn labelled(bytes: &[u8]) -> Result<Vec<(Bill, Vec<String>)>, TableError> {
-    let columns = Columns::default();
-    let rows = read(bytes, &columns)?;
+    let Table { columns, rows } = read(bytes, &Columns::default())?;
     rows.map(|row| row.and_then(|row| Ok((row.bill(&columns)?, row.subjects(&columns)?.unwrap_or_default())))).collect()
 }
 
@@ -56,6 +56,42 @@ fn one_column_keeps_its_unquoted_commas() {
 }
 
 #[test]
+fn the_text_is_found_under_any_name_or_none() {
+    let summaries = ["Cria a escola, o posto e a creche", "Altera a lei do imposto"];
+    let [a, b] = summaries;
+    let tables = [
+        format!("Lista de março;;\n\nNº;Teor resumido;Autor\n1;{a};Ana\n2;{b};Bia\n"),
+        format!("n,RESUMO\n1,\"{a}\"\n2,{b}\n"),
+        format!("1\t{a}\n2\t{b}\n"),
+        format!("{a}\n{b}\n"),
+        format!("Proposições\n{a}\n{b}\n"),
+    ];
+    for table in tables {
+        assert!(labelled(table.as_bytes()).unwrap().iter().map(|(bill, _)| &bill.summary).eq(summaries), "{table}");
+    }
+}
+
+#[test]
+fn any_text_survives_an_export() {
+    let mut random = ChaCha8Rng::seed_from_u64(2);
+    let pieces = ["a", "1", " ", "=", "'", "-", "+", "@", ";", ",", "\"", "\n", "\t", "ç", "<", "_x0041_"];
+    let texts: Vec<String> = (0..500)
+        .map(|_| (0..random.random_range(1..6)).map(|_| *pieces.choose(&mut random).unwrap()).collect())
+        .collect();
+    for format in [Format::Csv, Format::Xlsx, Format::JsonLines] {
+        let mut writer = Writer::new(format, Vec::new());
+        for text in &texts {
+            let mut row = Row::new(0, Vec::new());
+            [("id", "x"), ("ementa", text)].iter().for_each(|(name, value)| row.push(name, value));
+            writer.write(row).unwrap();
+        }
+        let read: Vec<String> =
+            labelled(&writer.finish().unwrap()).unwrap().into_iter().map(|(bill, _)| bill.summary).collect();
+        assert_eq!(read, texts);
+    }
+}
+
+#[test]
 fn what_is_ambiguous_or_broken_is_named() {
     let late_latin = [b"ementa\n".as_slice(), "ação\n".repeat(200_000).as_bytes(), b"a\xe7\xe3o\n"].concat();
     let cases: [(&[u8], &str); 9] = [
@@ -66,7 +102,7 @@ fn what_is_ambiguous_or_broken_is_named() {
         (b"ementa,dataApresentacao\nCria,01/02/03\n", "write the year with four digits"),
         (b"{\"ementa\": {\"a\": 1}}", "`ementa` must be text"),
         (b"[1, 2]", "a row must be a JSON object"),
-        (b"PK\x03\x04", "cut short, protected by a password"),
+        (b"PK\x03\x04", "it is cut short"),
         (&late_latin, "line 200002: the file starts as UTF-8"),
     ];
     for (bytes, cause) in cases {

@@ -1,12 +1,12 @@
 // Finding bills, on a site of invented ones.
 
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
 
 import axe from "axe-core";
 
 import { MARKUP, idsOf, inventedBills, search, searched, shownIds, siteOf } from "./bills.js";
+import { download } from "./desk.js";
 import { buildSite, launch, type } from "./support.js";
 import { TEXTS, visit } from "./visit.js";
 
@@ -14,11 +14,6 @@ const TITLE = `Olho <b>na</b> "Câmara"`;
 const site = siteOf(inventedBills(), "--title", TITLE, "--contact", "temas@example.org", "--logo", "web/icon.png");
 const browser = await launch();
 after(() => browser.close());
-
-async function download(page, label) {
-  const [file] = await Promise.all([page.waitForEvent("download"), page.getByRole("button", { name: label }).click()]);
-  return readFileSync(await file.path(), "utf8");
-}
 
 test("a search gives the command's results, with no model and no request elsewhere", async (t) => {
   const { page, server } = await visit(t, browser, site.files);
@@ -124,7 +119,7 @@ test("charts read as tables, and mark incomplete years and the change in indexin
 test("a summary with markup stays text in the page, the feed and the CSV", async (t) => {
   const { page } = await visit(t, browser, site.files, { suffix: "#/busca?q=onerror" });
   assert.equal(await page.locator(".bills .summary").innerText(), MARKUP);
-  const [header, row, end] = (await download(page, "Baixar os resultados")).split("\r\n");
+  const [header, row, end] = (await download(page, "Baixar os resultados")).toString().split("\r\n");
   assert.ok(header.startsWith('\ufeff"id";"siglaTipo"') && row.includes(`;"'${MARKUP.replaceAll('"', '""')}";`) && end === "", row);
   await page.getByRole("link", { name: "PEC 1/2024" }).click();
   assert.equal(await page.locator(".bill > .summary").innerText(), MARKUP);
@@ -141,7 +136,7 @@ test("a summary with markup stays text in the page, the feed and the CSV", async
 
 test("the whole data set downloads as the command prints it", async (t) => {
   const { page } = await visit(t, browser, site.files, { suffix: "#/dados" });
-  const rows = (await download(page, "JSON Lines")).trim().split("\n").map((line) => JSON.parse(line));
+  const rows = (await download(page, "JSON Lines")).toString().trim().split("\n").map((line) => JSON.parse(line));
   assert.equal(rows.length, 902);
   assert.deepEqual(rows, site.search("--all-types", "--limit", "0"));
 });

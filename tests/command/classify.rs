@@ -42,8 +42,15 @@ fn every_row_comes_back_in_order_and_as_it_was_written() {
             .contains("1 of 1101 rows got no subject: there is no summary")
     );
     let output = String::from_utf8(scratch.read("out.jsonl")).unwrap();
+    let added =
+        r#""temas_finais":[],"codigos_dos_temas":[],"confianca_em_porcento":[],"estado_da_revisao":"nao_revisado""#;
     let (first, rest) = output.split_once('\n').unwrap();
-    assert_eq!(first, format!(r#"{odd},"temas_estimados":[],"probabilidades":{{}},"sem_tema":"no-text"}}"#));
+    assert_eq!(
+        first,
+        format!(
+            r#"{odd},{added},"temas_estimados":[],"sem_tema":"no-text","aviso_do_temario":"sem texto","probabilidades":{{}}}}"#
+        )
+    );
     assert_eq!(rest.lines().count(), bills.len());
     for (line, bill) in rest.lines().zip(bills) {
         assert!(line.starts_with(bill.to_string().trim_end_matches('}')));
@@ -88,8 +95,9 @@ fn bad_input_is_named_and_leaves_an_old_output_whole() {
     let cases = [
         ("", "the input is empty"),
         ("id;ementa\n", "the input is empty"),
-        ("id;texto\n1;Cria escola\n", "missing column `ementa`; the columns found are: id, texto"),
-        ("{\"texto\": \"Cria escola\"}\n", "missing column `ementa`; the columns found are: texto"),
+        ("id;nome\n1;Cria escola\n", "missing column `ementa`; the columns found are: id, nome"),
+        ("{\"a\": \"Cria a nova escola\", \"b\": \"Qual das duas colunas?\"}\n", "the columns found are: a, b"),
+        ("%PDF-1.7", "this is a PDF"),
         (&late_damage, "line 3: invalid JSON"),
     ];
     for (contents, cause) in cases {
@@ -98,7 +106,7 @@ fn bad_input_is_named_and_leaves_an_old_output_whole() {
     }
     scratch.fails("classify absent.jsonl", "absent.jsonl");
     scratch.fails("classify ...", "the text is empty");
-    scratch.fails("classify escola --output out.csv", "the output is JSON Lines");
+    scratch.fails("classify escola --output out.ods", "the output can be .xlsx, .csv or .jsonl");
     assert!(scratch.read("out.jsonl") == b"old" && !scratch.path("out.jsonl.partial").exists());
 }
 

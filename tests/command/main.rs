@@ -4,6 +4,8 @@ mod chamber;
 mod classify;
 mod crossval;
 mod encoders;
+mod explain;
+mod exports;
 mod fetch;
 mod gate;
 mod gpu;

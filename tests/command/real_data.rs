@@ -12,7 +12,7 @@ fn data(name: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("TEMARIO_DATA").expect("TEMARIO_DATA names the data folder")).join(name)
 }
 
-fn data_lines(name: &str) -> impl Iterator<Item = String> + use<> {
+pub fn data_lines(name: &str) -> impl Iterator<Item = String> + use<> {
     let file = std::fs::File::open(data(name)).unwrap();
     BufReader::new(flate2::read::MultiGzDecoder::new(file)).lines().map(Result::unwrap)
 }

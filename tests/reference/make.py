@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from attributions import write_attributions
 from objectives import write_objectives
 from safetensors.torch import save_file
 from sklearn import metrics
@@ -227,5 +228,6 @@ if __name__ == "__main__":
     training(bert, bert_encode, "multi-label")
     training(bert, bert_encode, "single-label")
     write_objectives(bert)
+    write_attributions(bert)
     scores()
     real_checkpoints()

@@ -156,10 +156,10 @@ fn download(body: ureq::Body, name: &str) -> Result<Vec<u8>> {
 fn count_rows(set: &str, bytes: &[u8]) -> Result<usize> {
     ensure!(!bytes.trim_ascii().is_empty(), "the server sent an empty file");
     ensure!(!bytes.trim_ascii_start().starts_with(b"<"), "the server sent a web page");
-    let columns = Columns::default();
-    let entries = match table::read(bytes, &columns.with_companions()).and_then(|rows| Entries::read(rows, &columns)) {
+    let columns = Columns { allows_companions: true, ..Columns::new(Some("ementa"), None) };
+    let entries = match table::read(bytes, &columns).and_then(Entries::read) {
         Ok(entries) => entries,
-        Err(TableError::Empty) if bytes.ends_with(b"\n") => return Ok(0),
+        Err(TableError::Empty) if bytes.ends_with(b"\"\n") || bytes.ends_with(b"\"\r\n") => return Ok(0),
         Err(error) => bail!("it is cut short, or not the Chamber's table: {error}"),
     };
     let of_set = [entries.bills.len(), entries.subjects.len(), entries.authors.len()];

@@ -2,6 +2,7 @@
 //! read again never turns an estimate into one.
 
 use serde_json::{Map, Value, json};
+use temario_text::for_spreadsheet;
 
 use crate::format::catalogue::Source;
 use crate::record::{Author, Record};
@@ -32,9 +33,10 @@ pub fn facts(bill: &Record, source: Source) -> Map<String, Value> {
     facts.into_iter().map(|(name, value)| (name.into(), value)).collect()
 }
 
-/// The facts and the estimates.
+/// The facts, and the subjects that are not official.
 pub fn row(bill: &Record, source: Source) -> Map<String, Value> {
     let (mut row, estimates) = (facts(bill, source), bill.subjects.estimated());
+    row.insert("temas_revisados".into(), bill.subjects.reviewed().into());
     row.insert("temas_estimados".into(), estimates.iter().map(|estimate| estimate.subject.as_str()).collect());
     row.insert("confianca_em_porcento".into(), estimates.iter().map(|estimate| estimate.percent).collect());
     row.insert("origem_dos_temas".into(), bill.subjects.origin().into());
@@ -73,10 +75,8 @@ fn csv_lines(rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>) -
     // Quoted throughout, or a spreadsheet set to split at commas could start a formula mid-text.
     builder.delimiter(b';').terminator(csv::Terminator::CRLF).quote_style(csv::QuoteStyle::NonNumeric);
     let mut writer = builder.from_writer(Vec::new());
-    let as_text =
-        |cell: String| if cell.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{cell}") } else { cell };
     for row in rows {
-        writer.write_record(row.into_iter().map(as_text)).expect("it writes to memory");
+        writer.write_record(row.into_iter().map(for_spreadsheet)).expect("it writes to memory");
     }
     writer.into_inner().expect("it writes to memory")
 }

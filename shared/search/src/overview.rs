@@ -35,23 +35,25 @@ pub struct Series(BTreeMap<u16, [Tally; 2]>);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
     pub official: usize,
+    pub reviewed: usize,
     pub estimated: usize,
     pub without: usize,
 }
 
 impl Tally {
     pub fn total(self) -> usize {
-        self.official + self.estimated + self.without
+        self.official + self.reviewed + self.estimated + self.without
     }
 }
 
 impl Series {
     fn add(&mut self, bill: &Record, is_main: bool) {
         for tally in &mut self.0.entry(bill.year().unwrap_or(0)).or_default()[usize::from(!is_main)..] {
-            match bill.subjects {
+            match &bill.subjects {
                 Subjects::Official(_) => tally.official += 1,
                 Subjects::Estimated(_) => tally.estimated += 1,
-                Subjects::None => tally.without += 1,
+                Subjects::Reviewed(names) if !names.is_empty() => tally.reviewed += 1,
+                Subjects::None | Subjects::Reviewed(_) => tally.without += 1,
             }
         }
     }
@@ -63,6 +65,7 @@ impl Series {
     pub fn sum(&self, all_types: bool) -> Tally {
         self.years(all_types).fold(Tally::default(), |sum, (_, tally)| Tally {
             official: sum.official + tally.official,
+            reviewed: sum.reviewed + tally.reviewed,
             estimated: sum.estimated + tally.estimated,
             without: sum.without + tally.without,
         })

@@ -49,6 +49,8 @@ pub enum Subjects {
     None,
     Official(Vec<String>),
     Estimated(Vec<Estimate>),
+    /// By a person at the desk, who may have found none.
+    Reviewed(Vec<String>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -94,14 +96,12 @@ impl Author {
 }
 
 impl Subjects {
-    pub const ORIGINS: [&str; 3] = ["oficial", "estimado", "nenhum"];
-
     pub fn origin(&self) -> &'static str {
-        let [official, estimated, none] = Self::ORIGINS;
         match self {
-            Self::Official(_) => official,
-            Self::Estimated(_) => estimated,
-            Self::None => none,
+            Self::Official(_) => "oficial",
+            Self::Estimated(_) => "estimado",
+            Self::Reviewed(_) => "revisado",
+            Self::None => "nenhum",
         }
     }
 
@@ -109,12 +109,16 @@ impl Subjects {
         if let Self::Official(names) = self { names } else { &[] }
     }
 
+    pub fn reviewed(&self) -> &[String] {
+        if let Self::Reviewed(names) = self { names } else { &[] }
+    }
+
     pub fn estimated(&self) -> &[Estimate] {
         if let Self::Estimated(estimates) = self { estimates } else { &[] }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &String> {
-        self.official().iter().chain(self.estimated().iter().map(|estimate| &estimate.subject))
+        self.official().iter().chain(self.reviewed()).chain(self.estimated().iter().map(|estimate| &estimate.subject))
     }
 }
 

@@ -64,6 +64,10 @@ pub struct Card {
     pub validation_scores: BTreeMap<String, f64>,
     /// Likewise, each subject's F1, where validation had examples of it.
     pub subject_scores: BTreeMap<String, f64>,
+    /// Likewise, for levels of confidence in percent: how many of the chosen subjects were right, and how
+    /// many were chosen, for the bills whose chosen subjects all reached that level.
+    #[serde(default)]
+    pub precision_by_level: BTreeMap<u8, [usize; 2]>,
 }
 
 /// Paragraphs for the page, in each of its languages.

@@ -1,6 +1,7 @@
 //! A bill as a sparse vector. Stored models depend on every number here.
 
 use std::hash::Hasher;
+use std::ops::Range;
 
 use fnv::FnvHasher;
 
@@ -9,7 +10,7 @@ use crate::text::fold;
 
 /// One unknown feature in a thousand then meets the key of a stored one.
 pub(super) const KEY_BITS: u32 = 28;
-const MAX_CHARACTERS: usize = 4096;
+pub const MAX_CHARACTERS: usize = 4096;
 /// The value of each feature of the type and year, beside a text of length one.
 const CONTEXT: f32 = 0.7;
 const BIAS: f32 = 3.5;
@@ -46,7 +47,7 @@ pub fn words(text: &str) -> Vec<String> {
 }
 
 /// Without the shortest words, "da" and "de" do not keep "defesa" and "consumidor" apart.
-fn telling_words(text: &str) -> Vec<String> {
+pub fn telling_words(text: &str) -> Vec<String> {
     let mut words = words(text);
     words.retain(|word| word.len() >= 3 || word.starts_with(|c: char| c.is_ascii_digit()));
     words
@@ -57,28 +58,52 @@ fn stem(word: &str, letters: usize) -> &str {
     &word[..word.floor_char_boundary(letters)]
 }
 
+/// What a feature was made from.
+#[derive(Clone)]
+pub enum Source {
+    /// Among the field's telling words.
+    Summary(Range<usize>),
+    Keywords(Range<usize>),
+    KeywordBytes(Range<usize>),
+}
+
+/// Indexers read one word differently in different times and types. Legislatures start in 2019, 2023...
+fn context(bill: &Bill) -> [Option<String>; 4] {
+    let period = |years: u32| bill.year.map(|year| ((u32::from(year) + 1) / years).to_string());
+    [Some(fold(&bill.kind)).filter(|kind| !kind.is_empty()), period(1), period(4), period(12)]
+}
+
+/// Each mention of each feature of the bill's words, before they are merged and scaled.
+pub fn traced_features(bill: &Bill, mut found: impl FnMut(Feature, Source)) {
+    let mut add =
+        |kind: &str, parts: &[&str], value: f32, source| found(Feature { key: key(kind, parts), value }, source);
+    let summary = telling_words(&bill.summary);
+    add_text(&summary, Source::Summary, |place| 1.0 / (1.0 + FADE * place as f32), &mut add);
+    add_text(&telling_words(&bill.keywords), Source::Keywords, |_| KEYWORDS_AS_TEXT, &mut add);
+    let mut start = 0;
+    for text in bill.keywords.split([',', ';', '.']).take(256) {
+        let (phrase, source) = (telling_words(text), Source::KeywordBytes(start..start + text.len()));
+        start += text.len() + 1;
+        phrase.iter().for_each(|word| add("keyword", &[word], 1.0, source.clone()));
+        if !phrase.is_empty() {
+            add("phrase", &[&phrase.join(" ")], 1.0, source);
+        }
+    }
+    let [kind, _, _, era] = context(bill);
+    for (name, context) in [("word in type", kind), ("word in era", era)] {
+        for (context, (place, word)) in
+            context.iter().cycle().zip(summary.iter().enumerate().filter(|(_, word)| word.len() > 3))
+        {
+            add(name, &[context, stem(word, 6)], 0.35, Source::Summary(place..place + 1));
+        }
+    }
+}
+
 /// Sorted by key. The fields a model does not read must already be empty.
 pub fn features(bill: &Bill) -> Vec<Feature> {
     let mut found = Vec::with_capacity(256);
-    let mut add = |kind: &str, parts: &[&str], value: f32| found.push(Feature { key: key(kind, parts), value });
-    let summary = telling_words(&bill.summary);
-    add_text(&summary, |place| 1.0 / (1.0 + FADE * place as f32), &mut add);
-    add_text(&telling_words(&bill.keywords), |_| KEYWORDS_AS_TEXT, &mut add);
-    for phrase in bill.keywords.split([',', ';', '.']).take(256).map(telling_words).filter(|words| !words.is_empty()) {
-        phrase.iter().for_each(|word| add("keyword", &[word], 1.0));
-        add("phrase", &[&phrase.join(" ")], 1.0);
-    }
-
-    // Indexers read one word differently in different times and types. Legislatures start in 2019, 2023...
-    let kind = Some(fold(&bill.kind)).filter(|kind| !kind.is_empty());
-    let period = |years: u32| bill.year.map(|year| ((u32::from(year) + 1) / years).to_string());
-    let (year, legislature, era) = (period(1), period(4), period(12));
-    for (name, context) in [("word in type", &kind), ("word in era", &era)] {
-        if let Some(context) = context {
-            summary.iter().filter(|word| word.len() > 3).for_each(|word| add(name, &[context, stem(word, 6)], 0.35));
-        }
-    }
-
+    traced_features(bill, |feature, _| found.push(feature));
+    let [kind, year, legislature, era] = context(bill);
     let mut features = normalized(found);
     let both = kind.as_ref().zip(legislature.as_ref()).map(|(kind, legislature)| format!("{kind} {legislature}"));
     let context = [("type", kind), ("year", year), ("legislature", legislature), ("era", era), ("type then", both)];
@@ -90,17 +115,22 @@ pub fn features(bill: &Bill) -> Vec<Feature> {
     features
 }
 
-fn add_text(words: &[String], weight_at: impl Fn(usize) -> f32, add: &mut impl FnMut(&str, &[&str], f32)) {
+fn add_text(
+    words: &[String],
+    source: fn(Range<usize>) -> Source,
+    weight_at: impl Fn(usize) -> f32,
+    add: &mut impl FnMut(&str, &[&str], f32, Source),
+) {
     let stems: Vec<&str> = words.iter().map(|word| stem(word, 6)).collect();
     for (place, word) in words.iter().enumerate() {
         let weight = weight_at(place);
-        add("word", &[word], weight);
+        add("word", &[word], weight, source(place..place + 1));
         if word.len() >= 5 {
-            add("stem", &[stem(word, 5)], 0.7 * weight);
+            add("stem", &[stem(word, 5)], 0.7 * weight, source(place..place + 1));
         }
         for (length, value) in [(2, 0.8), (3, 0.4)] {
             if let Some(sequence) = stems.get(place..place + length) {
-                add("sequence", sequence, value * weight);
+                add("sequence", sequence, value * weight, source(place..place + length));
             }
         }
     }

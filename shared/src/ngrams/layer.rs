@@ -71,6 +71,19 @@ impl SparseLayer {
         row.iter().map(|&(output, code)| (output.into(), self.step * f32::from(code) * f32::from(code).abs()))
     }
 
+    /// The sum of two layers, with the outputs of the wider.
+    pub fn plus(&self, other: &Self) -> Self {
+        let mut keys = [&self.keys[..], &other.keys].concat();
+        keys.sort_unstable();
+        keys.dedup();
+        let outputs = self.outputs.max(other.outputs);
+        let mut dense = vec![0.0; keys.len() * outputs];
+        for (&key, row) in keys.iter().zip(dense.chunks_mut(outputs)) {
+            self.weights(key).chain(other.weights(key)).for_each(|(output, weight)| row[output] += weight);
+        }
+        Self::new(outputs, keys.into_iter().zip(dense.chunks(outputs)).collect())
+    }
+
     pub fn apply(&self, features: &[Feature]) -> Vec<f32> {
         let mut sums = vec![0.0; self.outputs];
         for feature in features {

@@ -4,5 +4,5 @@
 mod features;
 mod layer;
 
-pub use features::{Feature, features, key, normalized, words};
+pub use features::{Feature, MAX_CHARACTERS, Source, features, key, normalized, telling_words, traced_features, words};
 pub use layer::SparseLayer;

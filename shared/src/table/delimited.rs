@@ -1,19 +1,18 @@
 //! CSV and its relatives.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
 use std::io::Read;
 
 use csv::{Reader, ReaderBuilder, StringRecord};
 use serde_json::value::to_raw_value;
 
+use super::header::{self, Header};
 use super::{Columns, Row, TableError, at_line};
+use crate::text::from_spreadsheet;
 
 const SEPARATORS: [u8; 4] = [b';', b',', b'\t', b'|'];
 /// Splits nothing, for a file of one column whose texts hold unquoted commas.
 const NO_SEPARATOR: u8 = 0x1f;
-/// Titles and notes above the header may take this many rows.
-const MAX_ROWS_ABOVE_HEADER: usize = 50;
 /// Read after the input. An unclosed quote swallows it, which the `csv` crate does not report.
 const END_MARK: &str = "\u{1}end\u{1}";
 
@@ -26,10 +25,9 @@ pub fn rows<'a>(
     input: super::Source<'a>,
     columns: &Columns,
 ) -> Result<impl Iterator<Item = Result<Row, TableError>> + Send + use<'a>, TableError> {
-    let Header { separator, index, names } = find_header(head, columns)?;
+    let (separator, Header { rows, names, .. }) = find_header(head, columns)?;
     let input = input.chain(&b"\n"[..]).chain(END_MARK.as_bytes());
-    let records = reader(input, separator).into_records().skip(index + 1);
-    let names = distinct(names);
+    let records = reader(input, separator).into_records().skip(rows);
     // The `csv` crate starts a record between the two bytes of a line break.
     let lag = u64::from(head.split(|&byte| byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r")));
     Ok(records
@@ -60,57 +58,40 @@ fn row(record: &StringRecord, names: &[String], lag: u64) -> Result<Option<Row>,
         return Err(at_line(line, problem));
     }
     let cell = |(index, name): (usize, &String)| {
-        (name.clone(), to_raw_value(record.get(index).unwrap_or("")).expect("a string is valid JSON"))
+        (name.clone(), to_raw_value(from_spreadsheet(record.get(index).unwrap_or(""))).expect("a string is valid JSON"))
     };
-    Ok(Some(Row { line, cells: names.iter().enumerate().map(cell).collect() }))
+    Ok(Some(Row::new(line, names.iter().enumerate().map(cell).collect())))
 }
 
-struct Header {
-    separator: u8,
-    /// Among the file's records.
-    index: usize,
-    names: Vec<String>,
-}
-
-/// The header is the first row that, under some separator, names the summary column.
-fn find_header(head: &[u8], columns: &Columns) -> Result<Header, TableError> {
+/// The separator under which a row names the wanted column, or else the one that makes the fullest table.
+fn find_header(head: &[u8], columns: &Columns) -> Result<(u8, Header), TableError> {
+    let grid = |separator| -> Vec<Vec<String>> {
+        let records =
+            reader(head, separator).into_byte_records().take(header::MAX_ROWS_ABOVE + 1).map_while(Result::ok);
+        records.map(|record| record.iter().map(|cell| String::from_utf8_lossy(cell).into_owned()).collect()).collect()
+    };
     let mut candidates = Vec::new();
     for separator in SEPARATORS {
-        let records = reader(head, separator).into_byte_records().take(MAX_ROWS_ABOVE_HEADER + 1);
-        for (index, record) in records.map_while(Result::ok).enumerate() {
-            let names = record.iter().map(|name| String::from_utf8_lossy(name).trim().to_owned()).collect();
-            candidates.push(Header { separator, index, names });
+        let rows = grid(separator);
+        let header = header::find(&rows, columns)?;
+        // The commas of plain sentences make rows of any length.
+        let regular = rows[header.rows..].iter().filter(|row| row.len() == header.names.len()).count();
+        if header.names.len() > 1
+            && (header.is_sure
+                || 10 * regular >= 8 * (rows.len() - header.rows) && (header.rows > 0 || separator != b','))
+        {
+            candidates.push((separator, header));
         }
     }
-    let is_header = |header: &Header| header.names.iter().any(|name| columns.marks_header(name));
-    let named = |header: &Header| header.names.iter().filter(|name| !name.is_empty()).count();
-    // A title has one cell, and may well be the summary column's name.
-    let likeliest = |header: &Header| (named(header) < 2, header.index, Reverse((named(header), header.names.len())));
-    let (headers, others): (Vec<_>, Vec<_>) = candidates.into_iter().partition(is_header);
-    let Some(mut header) = headers.into_iter().min_by_key(likeliest) else {
-        let other = others.into_iter().min_by_key(likeliest);
-        return Err(columns.missing_summary(other.iter().flat_map(|header| &header.names).map(String::as_str)));
+    candidates.push((NO_SEPARATOR, header::find(&grid(NO_SEPARATOR), columns)?));
+    let likeliest = |(_, header): &(u8, Header)| {
+        (
+            !header.is_sure,
+            header.filled < 2,
+            header.rows == 0,
+            header.rows,
+            Reverse((header.filled, header.names.len())),
+        )
     };
-    if header.names.iter().filter(|name| columns.is_summary(name)).count() > 1 {
-        return Err(at_line(
-            header.index as u64 + 1,
-            format!("more than one column is named `{}`", columns.summary_name()),
-        ));
-    }
-    if header.names.len() == 1 {
-        header.separator = NO_SEPARATOR;
-    }
-    Ok(header)
-}
-
-/// Gives blank and repeated headings names of their own, since a JSON object would lose them.
-fn distinct(names: Vec<String>) -> Vec<String> {
-    let mut used = HashSet::new();
-    let rename = |(index, mut name): (usize, String)| {
-        while name.is_empty() || !used.insert(name.clone()) {
-            name = format!("{name}_{}", index + 1);
-        }
-        name
-    };
-    names.into_iter().enumerate().map(rename).collect()
+    Ok(candidates.into_iter().min_by_key(likeliest).expect("one was just added"))
 }

@@ -48,7 +48,7 @@ fn invalid(first_line: u64, text: &[u8], error: &serde_json::Error) -> TableErro
 
 fn rows_of(value: &RawValue, line: u64) -> serde_json::Result<Vec<Row>> {
     let as_rows =
-        |objects: Vec<Object>| -> Vec<Row> { objects.into_iter().map(|Object(cells)| Row { line, cells }).collect() };
+        |objects: Vec<Object>| -> Vec<Row> { objects.into_iter().map(|Object(cells)| Row::new(line, cells)).collect() };
     if value.get().starts_with('[') {
         return serde_json::from_str(value.get()).map(as_rows);
     }
@@ -56,7 +56,7 @@ fn rows_of(value: &RawValue, line: u64) -> serde_json::Result<Vec<Row>> {
     let member = |wanted: &str| cells.iter().find(|(name, _)| name == wanted).map(|(_, value)| value.get());
     let is_wrapper = cells.iter().all(|(name, _)| name == "dados" || name == "links");
     let Some(wrapped) = member("dados").filter(|wrapped| is_wrapper && wrapped.starts_with(['[', '{'])) else {
-        return Ok(vec![Row { line, cells }]);
+        return Ok(vec![Row::new(line, cells)]);
     };
     let objects =
         if wrapped.starts_with('[') { serde_json::from_str(wrapped)? } else { vec![serde_json::from_str(wrapped)?] };

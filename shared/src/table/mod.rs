@@ -1,22 +1,30 @@
 //! Reads tables of bills as people save them: JSON Lines, JSON, delimited text or a workbook,
 //! gzipped or not.
 
+mod columns;
 pub mod date;
 mod delimited;
+mod header;
 mod json;
+pub mod review;
 mod row;
 mod workbook;
+pub mod write;
 
+use std::collections::HashSet;
 use std::io::{self, BufReader, Cursor, Read};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
-pub use row::{Columns, Row};
+pub use columns::{Column, Columns, Sureness};
+pub use row::Row;
 
 /// How much of a file decides its encoding, separator and header.
 const HEAD_BYTES: u64 = 1 << 20;
+/// How many rows decide which columns hold what.
+pub const SAMPLE_ROWS: usize = 200;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TableError {
@@ -24,6 +32,12 @@ pub enum TableError {
     Empty,
     #[error("cannot read this workbook: {0}")]
     Workbook(String),
+    #[error("this workbook is protected by a password; save a copy without one")]
+    Password,
+    #[error("this workbook unpacks to over the limit of 1 GiB; save it as CSV")]
+    Unpacks,
+    #[error("this is a PDF, not a table; ask for the spreadsheet that it was made from")]
+    Pdf,
     #[error("missing column `{wanted}`; the columns found are: {found}")]
     MissingColumn { wanted: String, found: String },
     #[error("line {line}: {problem}")]
@@ -39,19 +53,60 @@ pub fn at_line(line: u64, problem: impl ToString) -> TableError {
 type Source<'a> = Box<dyn Read + Send + 'a>;
 pub type Rows<'a> = Box<dyn Iterator<Item = Result<Row, TableError>> + Send + 'a>;
 
-/// Streams the rows of `input`. Blank rows are not rows. At the end it reports a table that had
-/// no rows, or in which no row had the summary column.
-pub fn read<'a>(input: impl Read + Send + 'a, columns: &Columns) -> Result<Rows<'a>, TableError> {
+pub struct Sheet<'a> {
+    /// Empty unless it is a workbook's.
+    pub name: String,
+    pub rows: Rows<'a>,
+}
+
+pub struct Table<'a> {
+    /// Those asked for, or those found in their place.
+    pub columns: Columns,
+    pub rows: Rows<'a>,
+}
+
+/// Streams the rows of `input`, from every sheet that has the columns. Blank rows are not rows. At the
+/// end it reports a table that had no rows, or in which no row had the summary column.
+pub fn read<'a>(input: impl Read + Send + 'a, wanted: &Columns) -> Result<Table<'a>, TableError> {
+    let mut sampled = Vec::new();
+    for mut sheet in sheets(input, wanted, usize::MAX)? {
+        sampled.push((sheet.rows.by_ref().take(SAMPLE_ROWS).collect::<Result<Vec<Row>, _>>()?, sheet.rows));
+    }
+    let found = sampled
+        .iter()
+        .filter_map(|(sample, _)| wanted.found_in(sample))
+        .filter(|(_, sureness)| *sureness > Sureness::Longest);
+    let surest = found.reduce(|surest, other| if other.1 > surest.1 { other } else { surest });
+    let columns = surest.map_or_else(|| wanted.clone(), |(columns, _)| columns);
+    let has_column = |sample: &[Row]| sample.iter().any(|row| row.has_wanted_column(&columns));
+    if sampled.iter().any(|(sample, _)| has_column(sample)) {
+        sampled.retain(|(sample, _)| has_column(sample));
+    }
+    let rows = sampled.into_iter().flat_map(|(sample, rest)| sample.into_iter().map(Ok).chain(rest));
+    Ok(Table { rows: Box::new(require_summaries(Box::new(rows), columns.clone())), columns })
+}
+
+/// A workbook is read at once, and no further than about `most_rows` a sheet. Other tables are streamed.
+pub fn sheets<'a>(
+    input: impl Read + Send + 'a,
+    wanted: &Columns,
+    most_rows: usize,
+) -> Result<Vec<Sheet<'a>>, TableError> {
     let (mut head, mut input) = peek(Box::new(input))?;
     if head.starts_with(b"\x1f\x8b") {
         (head, input) = peek(Box::new(MultiGzDecoder::new(input)))?;
     }
-    let rows = if workbook::is_workbook(&head) {
-        workbook::rows(input, columns)?
-    } else {
-        text_rows(decode(&head, input), columns)?
-    };
-    Ok(Box::new(require_summaries(rows, columns.clone())))
+    match head {
+        _ if head.starts_with(b"%PDF-") => Err(TableError::Pdf),
+        _ if workbook::is_workbook(&head) => workbook::sheets(input, wanted, most_rows),
+        _ => Ok(vec![Sheet { name: String::new(), rows: text_rows(decode(&head, input), wanted)? }]),
+    }
+}
+
+/// In the order they first come.
+pub fn all_names(rows: &[Row]) -> Vec<&str> {
+    let mut seen = HashSet::new();
+    rows.iter().flat_map(Row::names).filter(|name| seen.insert(*name)).collect()
 }
 
 fn text_rows<'a>(text: Source<'a>, columns: &Columns) -> Result<Rows<'a>, TableError> {
@@ -69,7 +124,7 @@ fn require_summaries(mut rows: Rows, columns: Columns) -> impl Iterator<Item = R
         let Some(row) = rows.next() else { return complaint.take().map(Err) };
         match (&row, &complaint) {
             (Ok(row), Some(_)) if row.has_wanted_column(&columns) => complaint = None,
-            (Ok(row), Some(TableError::Empty)) => complaint = Some(columns.missing_summary(row.names())),
+            (Ok(row), Some(TableError::Empty)) => complaint = Some(columns.summary.missing(row.names())),
             _ => {}
         }
         Some(row)

@@ -1,46 +1,64 @@
-//! XLSX, XLS and ODS. A sheet becomes CSV text, so that its header and rows are found the same way.
+//! XLSX, XLS and ODS. A cell keeps its kind: text, number or date.
 
+use std::collections::BTreeSet;
 use std::io::{Cursor, Read};
 
-use calamine::{Data, Reader, SheetVisible, open_workbook_auto_from_rs};
+use calamine::{Data, Ods, OdsError, Reader, SheetType, SheetVisible, Sheets, Xls, XlsError, Xlsx, XlsxError};
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Value, json};
 
-use super::{Columns, Rows, Source, TableError, delimited};
+use super::{Columns, Row, Sheet, Source, TableError, header};
 
 /// The Chamber's largest yearly workbook unpacks to about a quarter of this.
 const MAX_UNPACKED_BYTES: u64 = 1 << 30;
+pub const DATE: &str = "dd/mm/yyyy";
+pub const DATE_AND_TIME: &str = "dd/mm/yyyy hh:mm:ss";
+
+struct Cell {
+    column: usize,
+    value: Box<RawValue>,
+    format: Option<Box<str>>,
+}
+
+/// The rows that have something in them, each with its number.
+type Grid = Vec<(u32, Vec<Cell>)>;
 
 pub fn is_workbook(head: &[u8]) -> bool {
     head.starts_with(b"PK\x03\x04") || head.starts_with(b"\xd0\xcf\x11\xe0")
 }
 
-/// The rows of every visible sheet that has the columns.
-pub fn rows(input: Source, columns: &Columns) -> Result<Rows<'static>, TableError> {
+/// The visible sheets, up to `most_rows` of each.
+pub fn sheets(input: Source, columns: &Columns, most_rows: usize) -> Result<Vec<Sheet<'static>>, TableError> {
     let mut bytes = Vec::new();
     input.take(MAX_UNPACKED_BYTES + 1).read_to_end(&mut bytes)?;
     if unpacked_size(&bytes) > MAX_UNPACKED_BYTES {
-        return Err(TableError::Workbook("it unpacks to over the limit of 1 GiB; save it as CSV".into()));
+        return Err(TableError::Unpacks);
     }
-    let unknown = "it is cut short, protected by a password, or an archive of another kind";
-    let mut workbook =
-        open_workbook_auto_from_rs(Cursor::new(&bytes)).map_err(|_| TableError::Workbook(unknown.into()))?;
-    let (mut sheets, mut complaint) = (Vec::new(), TableError::Empty);
-    for sheet in workbook.sheets_metadata().to_vec().iter().filter(|sheet| sheet.visible == SheetVisible::Visible) {
-        let cells = workbook.worksheet_range(&sheet.name).map_err(|error| TableError::Workbook(error.to_string()))?;
-        let mut text =
-            csv::WriterBuilder::new().delimiter(b';').quote_style(csv::QuoteStyle::Always).from_writer(Vec::new());
-        for row in cells.rows() {
-            text.write_record(row.iter().map(cell)).expect("it writes to memory");
-        }
-        let text = text.into_inner().expect("it writes to memory");
-        let head = text[..text.len().min(super::HEAD_BYTES as usize)].to_vec();
-        match delimited::rows(&head, Box::new(Cursor::new(text)), columns) {
-            Ok(rows) => sheets.push(rows),
-            Err(error @ TableError::Line { .. }) => return Err(error),
-            Err(error) if matches!(complaint, TableError::Empty) && !head.is_empty() => complaint = error,
-            Err(_) => {}
-        }
+    let mut workbook = open(&bytes)?;
+    let visible = workbook
+        .sheets_metadata()
+        .iter()
+        .filter(|sheet| sheet.visible == SheetVisible::Visible && sheet.typ == SheetType::WorkSheet);
+    let names: Vec<String> = visible.map(|sheet| sheet.name.clone()).collect();
+    let sheet = |name: String| {
+        let grid = grid(&mut workbook, &name, most_rows).map_err(|error| TableError::Workbook(error.to_string()))?;
+        Ok(Sheet { name, rows: Box::new(rows(grid, columns)?) })
+    };
+    names.into_iter().map(sheet).collect()
+}
+
+fn open(bytes: &[u8]) -> Result<Sheets<Cursor<&[u8]>>, TableError> {
+    let input = || Cursor::new(bytes);
+    match Xlsx::new(input()) {
+        Ok(workbook) => Ok(Sheets::Xlsx(workbook)),
+        Err(XlsxError::Password) => Err(TableError::Password),
+        Err(_) => match (Xls::new(input()), Ods::new(input())) {
+            (Ok(workbook), _) => Ok(Sheets::Xls(workbook)),
+            (_, Ok(workbook)) => Ok(Sheets::Ods(workbook)),
+            (Err(XlsError::Password), _) | (_, Err(OdsError::Password)) => Err(TableError::Password),
+            _ => Err(TableError::Workbook("it is cut short, or a document or archive of another kind".into())),
+        },
     }
-    if sheets.is_empty() { Err(complaint) } else { Ok(Box::new(sheets.into_iter().flatten())) }
 }
 
 fn unpacked_size(bytes: &[u8]) -> u64 {
@@ -48,14 +66,102 @@ fn unpacked_size(bytes: &[u8]) -> u64 {
     (0..archive.len()).filter_map(|index| Some(archive.by_index_raw(index).ok()?.size())).fold(0, u64::saturating_add)
 }
 
-fn cell(value: &Data) -> String {
-    match value {
-        Data::DateTime(moment) if moment.is_datetime() => match moment.to_ymd_hms_milli() {
-            (year, month, day, 0, 0, 0, _) => format!("{year:04}-{month:02}-{day:02}"),
+fn grid(workbook: &mut Sheets<Cursor<&[u8]>>, name: &str, most_rows: usize) -> Result<Grid, calamine::Error> {
+    let mut grid = Grid::new();
+    let mut add = |(row, column): (u32, u32), data: &Data, format: Option<&str>| {
+        if let Some((value, format)) = typed(data, format) {
+            if grid.last().is_none_or(|(last, _)| *last != row) {
+                grid.push((row, Vec::new()));
+            }
+            let cell = Cell {
+                column: column as usize,
+                value: to_raw_value(&value).expect("it is JSON"),
+                format: format.map(Into::into),
+            };
+            grid.last_mut().expect("it was just added").1.push(cell);
+        }
+        grid.len().saturating_sub(header::MAX_ROWS_ABOVE + 1) <= most_rows
+    };
+    if let Sheets::Xlsx(workbook) = workbook {
+        // Cell by cell, as only this gives the formats, and a stray far cell then costs nothing.
+        let mut cells = workbook.worksheet_cells_reader(name)?;
+        while let Some((cell, style)) = cells.next_cell_with_style_id()? {
+            let format = cells.styles().get(style).and_then(|style| style.number_format.as_ref());
+            if !add(
+                cell.get_position(),
+                &cell.get_value().clone().into(),
+                format.map(|format| format.format_code.as_str()),
+            ) {
+                break;
+            }
+        }
+    } else {
+        let range = workbook.worksheet_range(name)?;
+        let top = range.start().map_or(0, |(top, _)| top);
+        _ = range.used_cells().all(|(row, column, data)| add((top + row as u32, column as u32), data, None));
+    }
+    Ok(grid)
+}
+
+/// A cell as JSON, and the format that shows it as it was.
+fn typed<'a>(data: &Data, format: Option<&'a str>) -> Option<(Value, Option<&'a str>)> {
+    let format = format.filter(|format| !["general", "@", ""].contains(&format.to_lowercase().as_str()));
+    let is_whole = |number: f64| number.fract() == 0.0 && number.abs() < 1e15;
+    Some(match data {
+        Data::Empty => return None,
+        Data::String(text) if text.is_empty() => return None,
+        Data::Int(number) => return typed(&Data::Float(*number as f64), format),
+        // Zeros that only the format adds are part of what the clerk sees.
+        Data::Float(number)
+            if is_whole(*number)
+                && format.is_some_and(|format| format.len() > 1 && format.bytes().all(|sign| sign == b'0')) =>
+        {
+            (json!(format!("{:01$}", *number as i64, format?.len())), None)
+        }
+        Data::Float(number) if is_whole(*number) => (json!(*number as i64), format),
+        Data::Float(number) => (json!(number), format),
+        Data::Bool(truth) => (json!(truth), None),
+        Data::DateTime(span) if span.is_duration() || span.as_f64() < 1.0 => {
+            (json!(span.as_f64()), format.or(Some("[h]:mm:ss")))
+        }
+        Data::DateTime(moment) => match moment.to_ymd_hms_milli() {
+            (year, month, day, 0, 0, 0, _) => (json!(format!("{year:04}-{month:02}-{day:02}")), Some(DATE)),
             (year, month, day, hour, minute, second, _) => {
-                format!("{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}")
+                (json!(format!("{year:04}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}")), Some(DATE_AND_TIME))
             }
         },
-        other => other.to_string(),
-    }
+        Data::DateTimeIso(moment) => {
+            (json!(moment.replace('T', " ")), Some(if moment.contains('T') { DATE_AND_TIME } else { DATE }))
+        }
+        other => (json!(other.to_string()), None),
+    })
+}
+
+fn rows(
+    grid: Grid,
+    columns: &Columns,
+) -> Result<impl Iterator<Item = Result<Row, TableError>> + Send + use<>, TableError> {
+    // Columns that are empty throughout are not the table's.
+    let used: Vec<usize> =
+        grid.iter().flat_map(|(_, cells)| cells).map(|cell| cell.column).collect::<BTreeSet<_>>().into_iter().collect();
+    let place = move |cell: &Cell| (used.binary_search(&cell.column).expect("it was listed"), used.len());
+    let texts = |(_, cells): &(u32, Vec<Cell>)| {
+        let mut texts = vec![String::new(); place(&cells[0]).1];
+        cells.iter().for_each(|cell| {
+            texts[place(cell).0] = serde_json::from_str(cell.value.get()).unwrap_or_else(|_| cell.value.get().into())
+        });
+        texts
+    };
+    let header = header::find(&grid.iter().take(header::MAX_ROWS_ABOVE + 1).map(texts).collect::<Vec<_>>(), columns)?;
+    let blank = to_raw_value("").expect("it is JSON");
+    Ok(grid.into_iter().skip(header.rows).map(move |(number, cells)| {
+        let mut row =
+            Row::new(u64::from(number) + 1, header.names.iter().map(|name| (name.clone(), blank.clone())).collect());
+        for cell in cells {
+            let (index, _) = place(&cell);
+            row.formats.extend(cell.format.map(|format| (index, format.into())));
+            row.cells[index].1 = cell.value;
+        }
+        Ok(row)
+    }))
 }

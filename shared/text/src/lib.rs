@@ -1,5 +1,7 @@
 //! Spelling differences that must not change an answer.
 
+pub mod review;
+
 #[cfg(not(feature = "browser"))]
 use unicode_normalization::char::decompose_compatible;
 use unicode_normalization::char::is_combining_mark;
@@ -56,6 +58,24 @@ pub fn tidy(text: &str) -> String {
         tidy.push_str(word);
     }
     tidy
+}
+
+/// A CSV cell that a spreadsheet will not run as a formula.
+pub fn for_spreadsheet(cell: String) -> String {
+    if looks_like_formula(&cell) { format!("'{cell}") } else { cell }
+}
+
+/// Undoes [`for_spreadsheet`].
+pub fn from_spreadsheet(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|rest| looks_like_formula(rest)).unwrap_or(cell)
+}
+
+/// Apostrophes are looked past, so that a text that starts with one of its own comes back whole.
+fn looks_like_formula(cell: &str) -> bool {
+    let is_number = cell
+        .strip_prefix('-')
+        .is_some_and(|digits| digits.bytes().all(|sign| sign.is_ascii_digit() || b".,".contains(&sign)));
+    !is_number && cell.trim_start_matches('\'').trim_start().starts_with(['=', '+', '-', '@'])
 }
 
 #[cfg(test)]

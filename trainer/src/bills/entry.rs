@@ -7,7 +7,7 @@ use jiff::civil::DateTime;
 use serde_json::Value;
 use temario_search::record::{Author, Date, Record, Subjects};
 use temario_shared::table::date::{moment_in, year_in};
-use temario_shared::table::{Columns, Row, Rows, TableError, at_line};
+use temario_shared::table::{Column, Columns, Row, Table, TableError, at_line};
 use temario_shared::text::{key, tidy};
 
 #[derive(Default)]
@@ -23,6 +23,8 @@ pub struct Entries {
     unclear_year: Option<TableError>,
     /// Whether the table has the Chamber's columns, and so the Chamber's ids.
     pub is_chambers: bool,
+    /// Whether it is an export with decisions, whose subjects are then only those of the rows a person looked at.
+    pub has_reviews: bool,
     pub lacks_subjects: Option<TableError>,
 }
 
@@ -42,7 +44,7 @@ pub struct Signature {
 }
 
 impl Entries {
-    pub fn read(rows: Rows, columns: &Columns) -> Result<Self, TableError> {
+    pub fn read(Table { rows, ref columns }: Table) -> Result<Self, TableError> {
         let (mut entries, mut layout) = (Self::default(), Layout::default());
         for row in rows {
             let row = row?;
@@ -50,6 +52,12 @@ impl Entries {
                 layout = Layout::of(&row);
             }
             entries.add(&mut Cells { row: &row, layout: &layout, unclear: None, unclear_year: None }, columns)?;
+        }
+        if entries.has_reviews {
+            entries.lacks_subjects = None;
+            let unreviewed =
+                entries.bills.iter_mut().filter(|bill| matches!(bill.record.subjects, Subjects::Official(_)));
+            unreviewed.for_each(|bill| bill.record.subjects = Subjects::None);
         }
         let is_fatal = !entries.are_typos();
         entries.unclear_year.take().filter(|_| is_fatal).map_or(Ok(entries), Err)
@@ -66,14 +74,19 @@ impl Entries {
 
     fn add(&mut self, cells: &mut Cells, columns: &Columns) -> Result<(), TableError> {
         const BILL: [&str; 2] = ["idproposicao", "uriproposicao"];
-        if cells.has(&[columns.summary_key()]) || !cells.has(&BILL) {
-            if cells.has(&subject_keys(columns)) {
+        if cells.has(&[&columns.summary.key]) || !cells.has(&BILL) {
+            if cells.has(&[&columns.subjects.key]) {
                 self.lacks_subjects = None;
             } else if self.bills.is_empty() {
-                self.lacks_subjects = Some(columns.missing_subjects(cells.row));
+                self.lacks_subjects = Some(columns.subjects.missing(cells.row.names()));
             }
             self.is_chambers |= cells.has(&["siglatipo"]);
-            let version = cells.bill(columns)?;
+            let mut version = cells.bill(columns)?;
+            if let Some((state, subjects)) = columns.reads_reviews.then(|| cells.row.review()).transpose()?.flatten() {
+                self.has_reviews = true;
+                version.record.subjects =
+                    if state.was_looked_at() { Subjects::Reviewed(subjects) } else { Subjects::None };
+            }
             let Record { id, kind, summary, .. } = &version.record;
             // Such as a row of totals.
             if summary.is_empty() && kind.is_empty() && !id.starts_with(|c: char| c.is_ascii_digit()) {
@@ -84,7 +97,7 @@ impl Entries {
         } else {
             let (bill, subject, signature) = (cells.id(&BILL)?, cells.text(&["tema"])?, cells.signature()?);
             if !cells.has(&["tema", "nomeautor", "nome"]) {
-                return Err(Columns::new("", "tema").missing_subjects(cells.row));
+                return Err(Column::given("tema").missing(cells.row.names()));
             } else if bill.is_empty() || (subject.is_empty() && signature.author.name.is_empty()) {
                 self.blank += 1;
             } else if subject.is_empty() {
@@ -98,12 +111,6 @@ impl Entries {
         self.unclear_year = self.unclear_year.take().or(cells.unclear_year.take());
         Ok(())
     }
-}
-
-/// The Chamber's two tables, joined in a spreadsheet, have a row for each `tema`.
-fn subject_keys(columns: &Columns) -> [&str; 2] {
-    let key = columns.subjects_key();
-    [key, if key == "temas" { "tema" } else { key }]
 }
 
 /// Where each column is, worked out once for all the rows that share it.
@@ -134,7 +141,7 @@ struct Cells<'a> {
 impl Cells<'_> {
     fn bill(&mut self, columns: &Columns) -> Result<Version, TableError> {
         let filed = self.moment(&["dataapresentacao"])?;
-        let mut named_year = self.year("ano")?;
+        let mut named_year = self.year(&columns.year.key)?;
         if named_year.is_none() && filed.is_none() && self.unclear.is_some() {
             named_year = self.year("dataapresentacao")?;
         }
@@ -147,18 +154,18 @@ impl Cells<'_> {
             |name: &str| tidy(api_status.as_ref().and_then(|status| status[name].as_str()).unwrap_or_default());
         let nested_change = ["dataHora", "data"].into_iter().find_map(|name| moment_in(&nested(name)).flatten());
         let status = self.text(&["ultimostatusdescricaosituacao", "situacao", "descricaosituacao"])?;
-        let subjects = self.list(&subject_keys(columns))?;
+        let subjects = self.list(&[&columns.subjects.key])?;
         let authors = |names: Vec<String>, is_cosigner| {
             names.into_iter().map(move |name| Author { name, is_cosigner, ..Author::default() })
         };
         let record = Record {
             id: self.id(&["id", "idproposicao", "uri", "uriproposicao"])?,
-            kind: self.text(&["siglatipo"])?.trim_end_matches('.').to_uppercase(),
+            kind: self.text(&[&columns.kind.key])?.trim_end_matches('.').to_uppercase(),
             number: self.number("numero")?,
             named_year: named_year.unwrap_or(0),
             filed: filed.map(day),
-            summary: self.text(&[columns.summary_key()])?,
-            keywords: self.text(&["keywords"])?,
+            summary: self.text(&[&columns.summary.key])?,
+            keywords: self.text(&[&columns.keywords.key])?,
             status: if status.is_empty() { nested("descricaoSituacao") } else { status },
             parent: self.id(&["uripropprincipal", "idpropprincipal"])?,
             full_text_url: Some(self.text(&["urlinteiroteor"])?).filter(|url| is_web_address(url)).unwrap_or_default(),

@@ -26,34 +26,36 @@ pub fn read_bills(paths: &[PathBuf], columns: &Columns) -> Result<Vec<Bill>> {
     Ok(bills)
 }
 
-/// Every bill that has a summary and a subject. Says how many did not.
+/// Every bill that has a summary and a subject, or that a person found to have none. Says how many did not.
 pub fn read_labelled(paths: &[PathBuf], columns: &Columns) -> Result<Vec<LabelledBill>> {
-    let collection = read(paths, columns)?;
+    let collection = read(paths, &Columns { reads_reviews: !columns.subjects.is_given, ..columns.clone() })?;
     collection.lacks_subjects.map_or(Ok(()), Err)?;
     let (mut labelled, mut without_summary, mut without_subject) = (Vec::new(), 0, 0);
     for record in collection.bills {
         match (model_input(&record), record.subjects) {
             (bill, _) if !bill.has_summary() => without_summary += 1,
             (bill, Subjects::Official(subjects)) => labelled.push(LabelledBill { bill, subjects }),
+            (bill, Subjects::Reviewed(subjects)) => labelled.push(LabelledBill { bill, subjects }),
             _ => without_subject += 1,
         }
     }
     if without_summary + without_subject > 0 {
         eprintln!("Left out {without_summary} with no summary and {without_subject} with no subject");
     }
-    ensure!(!labelled.is_empty(), "no row has both a summary and a subject");
+    ensure!(labelled.iter().any(|bill| !bill.subjects.is_empty()), "no row has both a summary and a subject");
     Ok(labelled)
 }
 
 /// Drops these subjects, and the bills that had no other.
 pub fn leave_out(bills: &mut Vec<LabelledBill>, subjects: &[String]) -> Result<()> {
+    let mut had_none = bills.iter().map(|bill| bill.subjects.is_empty()).collect::<Vec<_>>().into_iter();
     for (name, folded) in subjects.iter().map(|name| (name, fold(name))) {
         let taken = bills.iter_mut().map(|bill| bill.subjects.extract_if(.., |own| fold(own) == folded).count());
         if taken.sum::<usize>() == 0 {
             eprintln!("warning: no bill has the subject \"{name}\", which was to be left out");
         }
     }
-    bills.retain(|bill| !bill.subjects.is_empty());
+    bills.retain(|bill| had_none.next() == Some(true) || !bill.subjects.is_empty());
     ensure!(!bills.is_empty(), "no bill has a subject besides those left out");
     Ok(())
 }

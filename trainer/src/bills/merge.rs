@@ -47,6 +47,9 @@ impl Merger {
     pub fn add(&mut self, entries: Entries, path: &Path) {
         let (table, are_typos) = (self.are_chambers.len(), entries.are_typos());
         self.are_chambers.push(entries.is_chambers);
+        if entries.has_reviews {
+            eprintln!("{} is an export of the desk: only the rows that a person looked at count", path.display());
+        }
         self.report.files += 1;
         self.report.rows += entries.rows();
         self.report.blank += entries.blank;

@@ -15,7 +15,7 @@ use temario_search::export;
 use temario_search::format::catalogue::Source;
 use temario_search::record::{Date, Record};
 use temario_shared::bill::Bill;
-use temario_shared::table::{self, Columns, Row, Rows, TableError};
+use temario_shared::table::{self, Columns, Row, Table, TableError};
 
 use crate::files;
 use crate::progress::Progress;
@@ -36,9 +36,22 @@ pub struct Collection {
 }
 
 /// Streams one table, or standard input for `-`, showing progress under `label`.
-pub fn open_table(path: &Path, columns: &Columns, label: &str) -> Result<Rows<'static>> {
+pub fn open_table(path: &Path, columns: &Columns, label: &str) -> Result<Table<'static>> {
     let size = path.metadata().map_or(0, |metadata| metadata.len());
-    Ok(table::read(Progress::new(label, size).reading(open(path)?), columns)?)
+    Ok(read_table(Progress::new(label, size).reading(open(path)?), columns, path)?)
+}
+
+/// Says so if it takes other columns than the usual ones.
+fn read_table<'a>(input: impl io::Read + Send + 'a, wanted: &Columns, path: &Path) -> Result<Table<'a>, TableError> {
+    let table = table::read(input, wanted)?;
+    if table.columns.summary.key != wanted.summary.key {
+        eprintln!(
+            "{}: the texts are taken from `{}` (--text names another column)",
+            path.display(),
+            table.columns.summary.name
+        );
+    }
+    Ok(table)
 }
 
 fn open(path: &Path) -> io::Result<Box<dyn io::Read + Send>> {
@@ -55,11 +68,13 @@ pub fn read(inputs: &[PathBuf], columns: &Columns) -> Result<Collection> {
     }
     let size = |path: &PathBuf| path.metadata().map_or(0, |metadata| metadata.len());
     let progress = Progress::new("Reading", tables.iter().map(size).sum());
-    let read_table = |path: &PathBuf| {
-        let rows = table::read(progress.reading(open(path)?), &columns.with_companions())?;
-        Entries::read(rows, columns)
+    let read_entries = |path: &PathBuf| {
+        let mut columns = Columns { allows_companions: true, ..columns.clone() };
+        // Among a folder's other tables, any column of sentences would pass for summaries.
+        columns.summary.is_given |= !inputs.contains(path);
+        Entries::read(read_table(progress.reading(open(path)?), &columns, path)?)
     };
-    let read: Vec<_> = tables.par_iter().with_max_len(1).map(read_table).collect();
+    let read: Vec<_> = tables.par_iter().with_max_len(1).map(read_entries).collect();
     drop(progress);
 
     let mut merger = Merger::default();
@@ -77,15 +92,15 @@ pub fn read(inputs: &[PathBuf], columns: &Columns) -> Result<Collection> {
     let (collection, report) = merger.finish();
     if !inputs.is_empty() {
         eprintln!("{report}");
-        ensure!(!collection.bills.is_empty(), "there are no bills: no table has a column `{}`", columns.summary_key());
+        ensure!(!collection.bills.is_empty(), "there are no bills: no table has a column `{}`", columns.summary.name);
     }
     Ok(collection)
 }
 
 /// The bills of one table, in silence.
-pub fn collect(rows: Rows, columns: &Columns) -> Result<Collection> {
+pub fn collect(table: Table) -> Result<Collection> {
     let mut merger = Merger::default();
-    merger.add(Entries::read(rows, columns)?, Path::new(""));
+    merger.add(Entries::read(table)?, Path::new(""));
     Ok(merger.finish().0)
 }
 
@@ -95,15 +110,15 @@ pub fn is_one_table(inputs: &[PathBuf]) -> bool {
 }
 
 /// The joined bills as the rows of one table, under the default column names.
-pub fn joined_rows(inputs: &[PathBuf], columns: &Columns, label: &str) -> Result<Rows<'static>> {
+pub fn joined_rows(inputs: &[PathBuf], columns: &Columns, label: &str) -> Result<Table<'static>> {
     let Collection { bills, source, .. } = read(inputs, columns)?;
     let progress = Progress::new(label, bills.len() as u64);
     let row = move |(line, bill): (u64, Record)| {
         progress.advance(1);
         let cells = export::facts(&bill, source).into_iter();
-        Ok(Row { line, cells: cells.map(|(name, value)| (name, to_raw_value(&value).expect("it is JSON"))).collect() })
+        Ok(Row::new(line, cells.map(|(name, value)| (name, to_raw_value(&value).expect("it is JSON"))).collect()))
     };
-    Ok(Box::new((1..).zip(bills).map(row)))
+    Ok(Table { rows: Box::new((1..).zip(bills).map(row)), columns: Columns::default() })
 }
 
 pub fn model_input(record: &Record) -> Bill {

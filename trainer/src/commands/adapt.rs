@@ -25,8 +25,8 @@ pub struct Adapt {
     #[arg(long, short, value_name = "DIR")]
     output: PathBuf,
     /// The column of texts
-    #[arg(long, value_name = "COLUMN", default_value = "ementa")]
-    text: String,
+    #[arg(long, value_name = "COLUMN")]
+    text: Option<String>,
     #[command(flatten)]
     choices: Choices,
     #[command(flatten)]
@@ -35,7 +35,7 @@ pub struct Adapt {
 
 impl Adapt {
     pub fn run(self) -> Result<()> {
-        let (mut recipe, columns) = (self.choices.recipe()?, Columns::new(&self.text, ""));
+        let (mut recipe, columns) = (self.choices.recipe()?, Columns::new(self.text.as_deref(), None));
         let stage = recipe.adaptation.get_or_insert_default();
         stage.schedule.epochs = self.choices.epochs.or(stage.schedule.epochs);
         stage.texts.files.clear();

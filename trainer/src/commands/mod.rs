@@ -5,6 +5,7 @@ mod bench;
 mod classify;
 mod crossval;
 mod evaluate;
+pub(crate) mod explain;
 mod fetch;
 mod search;
 mod serve;
@@ -47,6 +48,7 @@ enum Command {
     Train(train::Train),
     Adapt(adapt::Adapt),
     Classify(classify::Classify),
+    Explain(explain::Explain),
     Evaluate(evaluate::Evaluate),
     Crossval(crossval::Crossval),
     Stats(stats::Stats),
@@ -63,6 +65,7 @@ impl Cli {
             Command::Train(command) => command.run(),
             Command::Adapt(command) => command.run(),
             Command::Classify(command) => command.run(),
+            Command::Explain(command) => command.run(),
             Command::Evaluate(command) => command.run(),
             Command::Crossval(command) => command.run(),
             Command::Stats(command) => command.run(),
@@ -110,16 +113,16 @@ impl EngineOptions {
 
 #[derive(Args)]
 struct LabelledColumns {
-    /// The column of summaries
-    #[arg(long, value_name = "COLUMN", default_value = "ementa")]
-    text: String,
+    /// The column of summaries, where it is not obvious
+    #[arg(long, value_name = "COLUMN")]
+    text: Option<String>,
     /// The column of subjects: a list, or names between ; or |
-    #[arg(long, value_name = "COLUMN", default_value = "temas")]
-    label: String,
+    #[arg(long, value_name = "COLUMN")]
+    label: Option<String>,
 }
 
 impl LabelledColumns {
     fn columns(&self) -> Columns {
-        Columns::new(&self.text, &self.label)
+        Columns::new(self.text.as_deref(), self.label.as_deref())
     }
 }

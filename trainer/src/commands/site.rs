@@ -42,6 +42,9 @@ pub struct Contents {
     pub inputs: Vec<PathBuf>,
     #[command(flatten)]
     pub(super) model: ModelOption,
+    /// An export of the desk, whose reviewed rows are published as reviewed (repeatable)
+    #[arg(long, value_name = "FILE")]
+    reviews: Vec<PathBuf>,
     /// The site's name
     #[arg(long, default_value = "Temário")]
     title: String,
@@ -110,6 +113,12 @@ impl Contents {
         let mut collection = self.read_bills()?;
         approve(collection.as_ref())?;
         if let Some(Collection { bills, source, .. }) = &mut collection {
+            if !self.reviews.is_empty() {
+                site::reviews::apply(
+                    bills,
+                    bills::read(&self.reviews, &Columns { reads_reviews: true, ..Columns::default() })?.bills,
+                );
+            }
             site::unify_spellings(bills, &model.header.subjects);
             let folder = self.cache.clone().or_else(|| Some(files::user_cache()?.join("temario/estimates")));
             let cache = folder.filter(|_| *source != Source::Examples).map(|folder| Cache::open(&folder, &model_file));
@@ -120,6 +129,10 @@ impl Contents {
 
     fn read_bills(&self) -> Result<Option<Collection>> {
         if self.inputs.is_empty() {
+            ensure!(
+                self.reviews.is_empty(),
+                "give the bills that were reviewed as INPUT too; the export itself will do"
+            );
             return self.model.model.is_none().then(site::examples).transpose();
         }
         let mut collection = bills::read(&self.inputs, &Columns::default())?;

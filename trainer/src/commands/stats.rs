@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 use temario_shared::reader::{Reader, Reading};
-use temario_shared::table::{Columns, Row, Rows};
+use temario_shared::table::{Row, Table};
 
 use super::{LabelledColumns, ModelOption};
 use crate::bills;
@@ -47,10 +47,10 @@ impl Stats {
         let columns = self.columns.columns();
         if bills::is_one_table(&self.inputs) {
             let rows = bills::open_table(&self.inputs[0], &columns, "Counting");
-            rows.and_then(|rows| count(rows, &columns, &reader, &mut counter))
+            rows.and_then(|table| count(table, &reader, &mut counter))
                 .with_context(|| self.inputs[0].display().to_string())?;
         } else {
-            count(bills::joined_rows(&self.inputs, &columns, "Counting")?, &Columns::default(), &reader, &mut counter)?;
+            count(bills::joined_rows(&self.inputs, &columns, "Counting")?, &reader, &mut counter)?;
         }
         let stats = counter.finish();
         if let Some(page) = page {
@@ -64,7 +64,7 @@ impl Stats {
     }
 }
 
-fn count(rows: Rows, columns: &Columns, reader: &Reader, counter: &mut Counter) -> Result<()> {
+fn count(Table { rows, ref columns }: Table, reader: &Reader, counter: &mut Counter) -> Result<()> {
     let mut rows = rows.peekable();
     while rows.peek().is_some() {
         counter.add(&rows.by_ref().take(ROWS_PER_CHUNK).collect::<Result<Vec<Row>, _>>()?, columns, reader)?;

@@ -11,13 +11,15 @@ use crate::bills;
 use crate::device::Compute;
 use crate::encoder::Folder;
 use crate::files::{self, AtomicFile};
-use crate::training::{Data, Job, Pipeline, Recipe, Store};
+use crate::inference::load_model;
+use crate::training::{Data, Job, Pipeline, Recipe, Store, continuing};
 
 /// Train a model on labelled bills, through the stages of a recipe
 #[derive(Args)]
 #[command(after_help = "Examples:
   temario train bills.jsonl.gz --output mine.temario
   temario train bills.jsonl.gz --unlabelled more.jsonl.gz --recipe recipes/camara.toml --output camara.temario
+  temario train reviewed.xlsx --from shipped --output better.temario
   temario train cases.csv --text texto --label assunto --encoder ./bertimbau --output cases.temario
 
 Prepare here, and train on a machine with no network:
@@ -35,6 +37,9 @@ pub struct Train {
     /// A table of bills without subjects, for the stages that learn from them (repeatable)
     #[arg(long, value_name = "PATH")]
     unlabelled: Vec<PathBuf>,
+    /// Continue from this model file, or from `shipped`. A result that scores below it is refused
+    #[arg(long, value_name = "MODEL", conflicts_with_all = ["unlabelled", "encoder", "layers", "vocabulary", "export_encoder", "prepare"])]
+    from: Option<PathBuf>,
     #[command(flatten)]
     choices: Choices,
     #[command(flatten)]
@@ -51,17 +56,20 @@ pub struct Train {
 
 impl Train {
     pub fn run(self) -> Result<()> {
-        let recipe = self.choices.recipe()?;
+        let recipe = self.choices.recipe_over(if self.from.is_some() { continuing::SETTINGS } else { "" })?;
         let read = [&self.inputs, &self.unlabelled, &recipe.sources, &recipe.files()].map(Vec::clone).concat();
-        files::refuse_to_overwrite(&self.output, &read)?;
+        files::refuse_to_overwrite(&self.output, read.iter().chain(&self.from))?;
         if let Some(folder) = &self.export_encoder {
             Folder::check_destination(folder, &recipe.encoder.name)?;
         }
         // Opened first, so that a bad path or a second run on it fails before the hours of training.
         let output = AtomicFile::create(&self.output)?;
         let (compute, store) = (Compute::new(self.options.device)?, self.options.store(&self.output)?);
-        let job = self.job(recipe, &compute, &store)?;
-        let bytes = if self.prepare { job.to_bytes() } else { self.train(&job, &compute, &store)? };
+        let bytes = match &self.from {
+            Some(base) => self.train_on_from(base, recipe, &compute, &store)?,
+            None if self.prepare => self.job(recipe, &compute, &store)?.to_bytes(),
+            None => self.train(&self.job(recipe, &compute, &store)?, &compute, &store)?,
+        };
         output.commit_bytes(&bytes)?;
         eprintln!("Wrote {} ({:.1} MB)", self.output.display(), bytes.len() as f64 / 1e6);
         store.clear()
@@ -83,6 +91,15 @@ impl Train {
         let unlabelled = read_unlabelled(&mut recipe, labelled.len(), &self.unlabelled, &columns)?;
         Data { labelled: &labelled, unlabelled: &unlabelled, unseen: &[], columns: &columns }
             .job(recipe, compute, store)
+    }
+
+    fn train_on_from(&self, base: &Path, recipe: Recipe, compute: &Compute, store: &Store) -> Result<Vec<u8>> {
+        let base = load_model(Some(base).filter(|path| path.exists() || *path != Path::new("shipped")))?;
+        let mut labelled = bills::read_labelled(&self.inputs, &self.columns.columns())?;
+        bills::leave_out(&mut labelled, &recipe.model.without_subjects)?;
+        let job = continuing::prepare(&base, recipe, &labelled)?;
+        describe(&job);
+        Ok(Pipeline::new(&job, compute, store)?.train_on_from(&base)?.to_bytes())
     }
 
     fn train(&self, job: &Job, compute: &Compute, store: &Store) -> Result<Vec<u8>> {

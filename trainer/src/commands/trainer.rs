@@ -49,7 +49,11 @@ pub struct Choices {
 
 impl Choices {
     pub fn recipe(&self) -> Result<Recipe> {
-        let mut recipe = Recipe::read(self.recipe.as_deref(), &self.set)?;
+        self.recipe_over("")
+    }
+
+    pub fn recipe_over(&self, defaults: &str) -> Result<Recipe> {
+        let mut recipe = Recipe::read_over(defaults, self.recipe.as_deref(), &self.set)?;
         let Recipe { encoder, training, .. } = &mut recipe;
         encoder.name = self.encoder.clone().unwrap_or(encoder.name.clone());
         encoder.layers = self.layers.or(encoder.layers);

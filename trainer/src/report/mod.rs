@@ -3,6 +3,7 @@
 mod charts;
 mod corpus;
 mod evaluation;
+mod explanation;
 
 use std::path::{Path, PathBuf};
 
@@ -12,6 +13,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use crate::files::{self, AtomicFile};
 pub use corpus::corpus;
 pub use evaluation::evaluation;
+pub use explanation::explanation;
 
 pub struct ReportFile(AtomicFile, PathBuf);
 

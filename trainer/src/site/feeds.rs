@@ -77,7 +77,7 @@ impl Writer<'_> {
                 id { (official_page.clone().unwrap_or(format!("urn:temario:{}", &address[2..]))) }
                 title {
                     @if self.source == Source::Examples { "[exemplo] " }
-                    @if estimate.is_some() { "[tema estimado] " }
+                    @if bill.subjects.official().is_empty() { "[tema " (bill.subjects.origin()) "] " }
                     @if !bill.kind.is_empty() { (bill.name()) ": " }
                     (start) @if start.len() < bill.summary.len() { "…" }
                 }
@@ -89,6 +89,7 @@ impl Writer<'_> {
                     (bill.summary)
                     @match estimate {
                         Some(estimate) => { " — Tema estimado, não oficial: " (subject) " (confiança de " (estimate.percent) "%)." }
+                        None if bill.subjects.official().is_empty() => { " — Tema revisado por uma pessoa, não oficial: " (subject) "." }
                         None => { " — Tema oficial: " (subject) "." }
                     }
                 }

@@ -5,6 +5,7 @@ pub mod estimates;
 mod feeds;
 pub mod folder;
 pub mod losses;
+pub mod reviews;
 mod spellings;
 
 use std::collections::BTreeMap;
@@ -71,7 +72,6 @@ impl Site {
 
 /// Invented bills, for a site that has been given none.
 pub fn examples() -> Result<Collection> {
-    let columns = Columns::default();
-    let rows = table::read(&include_bytes!("examples.csv")[..], &columns)?;
-    Ok(Collection { source: Source::Examples, ..bills::collect(rows, &columns)? })
+    let table = table::read(&include_bytes!("examples.csv")[..], &Columns::default())?;
+    Ok(Collection { source: Source::Examples, ..bills::collect(table)? })
 }

@@ -8,13 +8,13 @@ use temario_shared::text::key;
 /// A subject takes the model's spelling. Other subjects, statuses and parties take their commonest.
 pub fn unify_spellings(bills: &mut [Record], model_subjects: &[String]) {
     unify(bills, model_subjects, |bill| match &mut bill.subjects {
-        Subjects::Official(names) => names.iter_mut().collect(),
+        Subjects::Official(names) | Subjects::Reviewed(names) => names.iter_mut().collect(),
         _ => Vec::new(),
     });
     unify(bills, &[], |bill| vec![&mut bill.status]);
     unify(bills, &[], |bill| bill.authors.iter_mut().map(|author| &mut author.party).collect());
     for bill in bills {
-        if let Subjects::Official(names) = &mut bill.subjects {
+        if let Subjects::Official(names) | Subjects::Reviewed(names) = &mut bill.subjects {
             names.sort();
             names.dedup();
         }

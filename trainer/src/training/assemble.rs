@@ -15,6 +15,9 @@ use super::checkpoint::Best;
 use super::job::Plan;
 use crate::inference::Runner;
 
+/// The levels of confidence, in percent, at which the desk can accept in bulk.
+const LEVELS: [u8; 8] = [50, 60, 70, 80, 90, 95, 98, 99];
+
 /// A set of fields that users give.
 #[derive(Clone, Copy)]
 pub struct View {
@@ -36,11 +39,6 @@ impl Plan {
 }
 
 pub fn assemble(plan: &Plan, best: &Best, ngrams: SparseLayer, gate: Gate) -> Result<Model> {
-    ensure!(
-        best.weights.iter().flatten().all(|value| value.is_finite()),
-        "the weights are no longer numbers; lower learning_rate"
-    );
-    let parameters = plan.network.parameters();
     let remembered = plan.training.iter().chain(&plan.validation).filter(|_| plan.recipe.model.remember_training_texts);
     let mut model = Model {
         header: Header {
@@ -53,11 +51,7 @@ pub fn assemble(plan: &Plan, best: &Best, ngrams: SparseLayer, gate: Gate) -> Re
             card: card(plan)?,
         },
         tokenizer: plan.tokenizer.clone(),
-        weights: parameters
-            .iter()
-            .zip(&best.weights)
-            .map(|(parameter, values)| Weight::compress(parameter, values))
-            .collect(),
+        weights: compressed(plan, best)?,
         ngrams,
         gate,
         training_texts: SeenTexts::new(
@@ -73,6 +67,20 @@ pub fn assemble(plan: &Plan, best: &Best, ngrams: SparseLayer, gate: Gate) -> Re
     }
     set_probes(&mut model, &plan.recipe.model.probes)?;
     Ok(model)
+}
+
+pub fn compressed(plan: &Plan, best: &Best) -> Result<Vec<Weight>> {
+    ensure!(
+        best.weights.iter().flatten().all(|value| value.is_finite()),
+        "the weights are no longer numbers; lower learning_rate"
+    );
+    Ok(plan
+        .network
+        .parameters()
+        .iter()
+        .zip(&best.weights)
+        .map(|(parameter, values)| Weight::compress(parameter, values))
+        .collect())
 }
 
 pub fn set_probes(model: &mut Model, probes: &[Bill]) -> Result<()> {
@@ -95,6 +103,17 @@ fn fit_and_score(plan: &Plan, header: &mut Header, evidence: &[Evidence], silenc
     header.decision = decide(plan, &answers);
     answers.iter_mut().zip(silenced).filter(|(_, is_silenced)| **is_silenced).for_each(|(answer, _)| answer.clear());
 
+    for (example, answer) in plan.validation.iter().cycle().zip(&answers) {
+        let chosen = header.decision.choose(answer);
+        let right = chosen.iter().filter(|subject| example.subjects.contains(subject)).count();
+        for level in
+            LEVELS.into_iter().filter(|&level| chosen.iter().all(|&subject| 100.0 * answer[subject] >= level.into()))
+        {
+            let [all_right, all] = header.card.precision_by_level.entry(level).or_default();
+            (*all_right, *all) = (*all_right + right, *all + chosen.len());
+        }
+    }
+
     let Card { validation_scores: scores, subject_scores, .. } = &mut header.card;
     let in_turns: Vec<_> = (0..bills).map(|bill| evidence[bill % views.len() * bills + bill].logits.clone()).collect();
     scores.insert("encoder alone, before quantizing: weighted F1".into(), unquantized);
@@ -115,7 +134,7 @@ fn fit_and_score(plan: &Plan, header: &mut Header, evidence: &[Evidence], silenc
     *subject_scores = with_examples.map(|subject| (subject.subject, subject.f1)).collect();
 }
 
-fn card(plan: &Plan) -> Result<Card> {
+pub fn card(plan: &Plan) -> Result<Card> {
     let mut recipe = toml::Value::try_from(&plan.recipe)?;
     forget_folders(&mut recipe);
     let model = plan.recipe.model.clone();

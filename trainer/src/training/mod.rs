@@ -4,6 +4,7 @@
 mod assemble;
 mod calibrate;
 mod checkpoint;
+pub mod continuing;
 mod corpus;
 mod dropout;
 mod job;

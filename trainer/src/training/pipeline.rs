@@ -11,7 +11,7 @@ use super::checkpoint::{Best, Store};
 use super::objectives::{Distillation, FineTuning, Lessons, MaskedLm, Objective, Uda};
 use super::run::{Stage, run};
 use super::sparse::{train_gate, train_ngrams};
-use super::{Job, Learner, TrainingRecipe, fingerprint, teachers};
+use super::{Job, Learner, Recipe, TrainingRecipe, continuing, fingerprint, teachers};
 use crate::device::Compute;
 use crate::encoder::Folder;
 
@@ -22,6 +22,11 @@ pub struct Pipeline<'a> {
     best: Best,
     /// Of everything that led to `best`.
     fingerprint: String,
+}
+
+/// The best epoch depends on how subjects are chosen.
+fn choice(recipe: &Recipe) -> (Option<f32>, bool) {
+    (recipe.decision.threshold, recipe.decision.at_least_one)
 }
 
 impl<'a> Pipeline<'a> {
@@ -48,19 +53,29 @@ impl<'a> Pipeline<'a> {
         self.run("Adaptation", &objective, &schedule, &plan.corpora.adaptation)
     }
 
+    fn fine_tune(&mut self, lessons: &Lessons) -> Result<()> {
+        let recipe = &lessons.plan.recipe;
+        if recipe.training.epochs == 0 {
+            return Ok(());
+        }
+        self.run("Fine-tuning", &FineTuning::new(lessons, &recipe.training), &recipe.training, &choice(recipe))
+    }
+
+    /// For a job that `continuing::prepare` made of `base`.
+    pub fn train_on_from(&mut self, base: &Model) -> Result<Model> {
+        self.fine_tune(&Lessons::new(&self.job.plan)?)?;
+        continuing::assemble(base, &self.job.plan, &self.best)
+    }
+
     pub fn train(&mut self) -> Result<Model> {
         let plan = &self.job.plan;
         let (recipe, lessons) = (&plan.recipe, Lessons::new(plan)?);
         self.adapt_on(&lessons)?;
         self.best.weights.truncate(plan.network.parameters().len());
-        // The best epoch depends on how subjects are chosen.
-        let choice = (recipe.decision.threshold, recipe.decision.at_least_one);
-        if recipe.training.epochs > 0 {
-            self.run("Fine-tuning", &FineTuning::new(&lessons, &recipe.training), &recipe.training, &choice)?;
-        }
+        self.fine_tune(&lessons)?;
         if let Some(uda) = &recipe.uda {
             let schedule = uda.schedule.over(&recipe.training);
-            self.run("UDA", &Uda::new(&lessons, &schedule, uda), &schedule, &(choice, uda, &plan.corpora.uda))?;
+            self.run("UDA", &Uda::new(&lessons, &schedule, uda), &schedule, &(choice(recipe), uda, &plan.corpora.uda))?;
         }
         let ngrams = LazyCell::new(|| train_ngrams(plan, &recipe.ngrams, &plan.training));
         if let Some(distillation) = &recipe.distillation {

@@ -34,6 +34,23 @@ pub fn prepare(recipe: Recipe, data: &Data, teachers: Vec<Model>) -> Result<Job>
     };
     teachers.iter().try_for_each(|teacher| teachers::subject_order(teacher, &subjects).map(drop))?;
 
+    let [mut training, mut validation] = split(bills, labels, &recipe);
+    if task == Task::SingleLabel {
+        [&mut training, &mut validation]
+            .into_iter()
+            .for_each(|part| part.retain(|example| !example.subjects.is_empty()));
+    }
+    for (subject, name) in subjects.iter().enumerate() {
+        if training.iter().filter(|example| example.subjects.contains(&subject)).count() < recipe.training.names_below {
+            training.extend(vec![Example { bill: Bill::from_summary(name), subjects: vec![subject] }; NAME_COPIES]);
+        }
+    }
+    let job = start(recipe, task, subjects, [training, validation], data)?;
+    Ok(Job { teachers, ..job })
+}
+
+/// The bills for training, and those for validation.
+pub(super) fn split(bills: &[LabelledBill], labels: Vec<Vec<usize>>, recipe: &Recipe) -> [Vec<Example>; 2] {
     let share = recipe.training.validation_share;
     let summaries = bills.iter().map(|labelled| labelled.bill.summary.as_str());
     let shares = &[1.0 - share, share][..if share > 0.0 { 2 } else { 1 }];
@@ -42,14 +59,7 @@ pub fn prepare(recipe: Recipe, data: &Data, teachers: Vec<Model>) -> Result<Job>
     for ((labelled, subjects), part) in bills.iter().zip(labels).zip(parts) {
         examples[part].push(Example { bill: labelled.bill.clone(), subjects });
     }
-    let [mut training, validation] = examples;
-    for (subject, name) in subjects.iter().enumerate() {
-        if training.iter().filter(|example| example.subjects.contains(&subject)).count() < recipe.training.names_below {
-            training.extend(vec![Example { bill: Bill::from_summary(name), subjects: vec![subject] }; NAME_COPIES]);
-        }
-    }
-    let job = start(recipe, task, subjects, [training, validation], data)?;
-    Ok(Job { teachers, ..job })
+    examples
 }
 
 /// A job with texts and no labels, on which only adaptation can run.

@@ -10,10 +10,11 @@ use std::error::Error;
 use std::rc::Rc;
 
 use js_sys::Uint8Array;
-use temario_protocol::{Answer, Loaded, Query, Reply, Request, Silence, Suggestion};
+use temario_protocol::{Answer, Loaded, Query, Reply, Request, Silence, Suggestion, WordScore};
 use temario_shared::bill::Bill;
 use temario_shared::classifier::{self, Classifier};
 use temario_shared::decision::rank;
+use temario_shared::explain::{Field, Word};
 use temario_shared::gate;
 use temario_shared::model::{Header, Model};
 use temario_shared::network::padded_length;
@@ -64,6 +65,7 @@ async fn handle(message: JsValue, classifier: &OnceCell<Classifier>) -> Result<R
     let classifier = classifier.get().ok_or("no model is loaded")?;
     Ok(match serde_json::from_str(&request)? {
         Request::Classify(queries) => Reply::Answers(classify(classifier, queries).await?),
+        Request::Explain(query, subject) => Reply::Explained(explain(classifier, query, &subject).await?),
         Request::Check => Reply::Checked {
             largest_difference: classifier.check_probes().await?,
             memory_bytes: std::arch::wasm32::memory_size::<0>() << 16,
@@ -72,8 +74,18 @@ async fn handle(message: JsValue, classifier: &OnceCell<Classifier>) -> Result<R
     })
 }
 
+fn bill(Query { summary, kind, year, keywords }: Query) -> Bill {
+    Bill { summary, kind, year, keywords }
+}
+
+/// A subject that the model lacks has no words for or against it.
+async fn explain(classifier: &Classifier, query: Query, subject: &str) -> Result<Vec<WordScore>> {
+    let Some(subject) = classifier.header.subjects.iter().position(|own| own == subject) else { return Ok(Vec::new()) };
+    let scored = |Word { field, span, score }| WordScore { is_keyword: field == Field::Keywords, span, score };
+    Ok(classifier.explain_by_occlusion(&bill(query), subject).await?.into_iter().map(scored).collect())
+}
+
 async fn classify(classifier: &Classifier, queries: Vec<Query>) -> Result<Vec<Answer>> {
-    let bill = |Query { summary, kind, year, keywords }| Bill { summary, kind, year, keywords };
     let bills: Vec<Bill> = queries.into_iter().map(bill).collect();
     let Header { subjects, decision, .. } = &classifier.header;
     let answer = |classifier::Answer { probabilities, silence }| {
@@ -112,6 +124,7 @@ fn describe(Model { header, gate, .. }: Model, device: String) -> Loaded {
         training_examples: card.training_examples,
         validation_scores: card.validation_scores,
         subject_scores: card.subject_scores,
+        precision_by_level: card.precision_by_level,
         notes_pt: card.notes.pt,
         notes_en: card.notes.en,
         has_gate: !gate.is_open(),

@@ -6,6 +6,8 @@ use temario_search::query::Search;
 
 use crate::data::has_bills;
 
+/// Another program, so not a view of this one.
+pub const DESK: &str = "?mesa";
 pub const HOME: &str = "#/";
 pub const OVERVIEW: &str = "#/panorama";
 pub const DATA: &str = "#/dados";

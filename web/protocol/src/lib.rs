@@ -4,7 +4,10 @@
 //! then requests as JSON, one at a time. Each message gets one reply, also JSON. A worker that
 //! has failed says so at once, asked or not.
 
+pub mod tables;
+
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +22,8 @@ pub struct Query {
 #[derive(Serialize, Deserialize)]
 pub enum Request {
     Classify(Vec<Query>),
+    /// A text, and the subject's name.
+    Explain(Query, String),
     /// Runs the model's known-answer probes.
     Check,
     /// Runs each length of text once, so that no visitor waits for a shader to compile.
@@ -30,6 +35,7 @@ pub enum Reply {
     Started,
     Loaded(Box<Loaded>),
     Answers(Vec<Answer>),
+    Explained(Vec<WordScore>),
     Checked { largest_difference: f32, memory_bytes: usize },
     Warm,
     Failed(String),
@@ -58,6 +64,15 @@ pub struct Suggestion {
     pub chosen: bool,
 }
 
+/// What a word adds to a subject's logit.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WordScore {
+    pub is_keyword: bool,
+    /// In bytes of the summary or of the keywords.
+    pub span: Range<usize>,
+    pub score: f32,
+}
+
 /// What the page shows of the model, and of the device it was loaded on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Loaded {
@@ -69,6 +84,7 @@ pub struct Loaded {
     pub training_examples: usize,
     pub validation_scores: BTreeMap<String, f64>,
     pub subject_scores: BTreeMap<String, f64>,
+    pub precision_by_level: BTreeMap<u8, [usize; 2]>,
     pub notes_pt: Vec<String>,
     pub notes_en: Vec<String>,
     pub has_gate: bool,

@@ -4,8 +4,9 @@ use fnv::FnvHashMap;
 
 use super::{Files, Library, Need, best};
 use crate::Error;
+use crate::facet::Facet;
 use crate::format::shard::{Table, children_key, id_key};
-use crate::record::Record;
+use crate::record::{Record, Subjects};
 use crate::words::{term, words};
 
 /// Each costs a shard of every segment.
@@ -35,14 +36,26 @@ impl<F: Files> Library<F> {
 
     /// Bills of the main types that share the most telling words with the one at `place`.
     pub async fn similar(&self, bill: &Record, place: usize, count: usize) -> Result<Vec<usize>, Error> {
+        let mut alike = self.alike(bill, (Table::Main, ""), count + 1).await?;
+        alike.retain(|&other| other != place);
+        alike.truncate(count);
+        Ok(alike)
+    }
+
+    /// Likewise for any text, among the bills with official subjects.
+    pub async fn precedents(&self, bill: &Record, count: usize) -> Result<Vec<usize>, Error> {
+        self.alike(bill, (Table::Facet(Facet::Origin), Subjects::Official(Vec::new()).origin()), count).await
+    }
+
+    async fn alike(&self, bill: &Record, (table, key): (Table, &str), count: usize) -> Result<Vec<usize>, Error> {
         let terms = telling_terms(bill);
         let words = terms.iter().map(|term| (Table::Words, Some(term.clone())));
-        let needs: Vec<Need> = words.chain([(Table::Main, Some(String::new()))]).collect();
+        let needs: Vec<Need> = words.chain([(table, Some(key.into()))]).collect();
         let tables = self.load(&needs, |_| true).await?;
         let (mut scores, mut shared) = (vec![0; self.len()], vec![0u8; self.len()]);
         terms.iter().for_each(|term| tables.score(term, &mut scores).ones().for_each(|other| shared[other] += 1));
-        let candidates = &tables.any_of(Table::Main, [""]) & &self.within_reach(&tables);
-        let is_similar = |&other: &usize| other != place && usize::from(shared[other]) >= terms.len().clamp(1, 2);
+        let candidates = &tables.any_of(table, [key]) & &self.within_reach(&tables);
+        let is_similar = |&other: &usize| usize::from(shared[other]) >= terms.len().clamp(1, 2);
         Ok(best(candidates.ones().filter(is_similar), &scores, count))
     }
 }

@@ -65,6 +65,13 @@ pub fn apply<const N: usize, B: Backward<N>>(
     kernel(inputs.map(Buffer::from)).0.into()
 }
 
+pub fn is_tracked(_tensor: &Tensor<2>) -> bool {
+    #[cfg(feature = "train")]
+    return _tensor.is_autodiff();
+    #[cfg(not(feature = "train"))]
+    false
+}
+
 #[cfg(feature = "train")]
 mod autodiff {
     use std::sync::Arc;

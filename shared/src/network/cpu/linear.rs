@@ -19,14 +19,15 @@ pub fn bf16_product() -> Option<Product> {
     None
 }
 
-pub fn linear([input, weight, bias]: [Buffer; 3], product: Product) -> (Buffer, impl Backward<3>) {
+/// Unless the weight `learns`, its gradient is never read, and is not computed.
+pub fn linear([input, weight, bias]: [Buffer; 3], product: Product, learns: bool) -> (Buffer, impl Backward<3>) {
     let output = product(view(&input), view(&weight).transposed(), Some(bias.values()));
     let backward = move |gradient: Buffer| {
         let (values, outputs) = (gradient.values(), gradient.columns());
         // Two products at once give each core a whole one, with no waiting between blocks.
         let (input_gradient, weight_gradient) = rayon::join(
             || product(view(&gradient), view(&weight), None),
-            || product(view(&gradient).transposed(), view(&input), None),
+            || if learns { product(view(&gradient).transposed(), view(&input), None) } else { weight.clone() },
         );
         let bias_gradient = column_sums(
             gradient.rows(),

@@ -71,7 +71,8 @@ impl Ops for Packed {
         let bias = linear.bias.clone();
         match &linear.weight {
             Matrix::Float(weight) => {
-                apply([input, weight.clone(), bias], |inputs| linear::linear(inputs, self.product))
+                let learns = buffer::is_tracked(weight);
+                apply([input, weight.clone(), bias], |inputs| linear::linear(inputs, self.product, learns))
             }
             Matrix::CpuInt8(weight) => weight.linear(&input.into(), &bias.into()).into(),
             Matrix::DeviceInt8(_) => panic!("a GPU's weights need a padded batch"),

@@ -13,8 +13,13 @@ const MOST_ANCESTORS: usize = 8;
 impl Recipe {
     /// `changes` are lines of TOML, such as `training.epochs = 2`.
     pub fn read(path: Option<&Path>, changes: &[String]) -> Result<Self> {
-        let mut sources = Vec::new();
-        let mut table = path.map(|path| read_table(path, &mut sources)).transpose()?.unwrap_or_default();
+        Self::read_over("", path, changes)
+    }
+
+    /// With other defaults, as TOML.
+    pub fn read_over(defaults: &str, path: Option<&Path>, changes: &[String]) -> Result<Self> {
+        let (mut table, mut sources): (Table, _) = (defaults.parse()?, Vec::new());
+        merge(&mut table, path.map(|path| read_table(path, &mut sources)).transpose()?.unwrap_or_default());
         for change in changes {
             let (name, value) = change.split_once('=').with_context(|| format!("write {change} as NAME=VALUE"))?;
             // A shell takes the quotes off a string.

@@ -55,7 +55,12 @@ pub fn train_gate(plan: &Plan) -> Gate {
         let value = |Feature { key, value }| {
             Some((columns.binary_search_by_key(&key, |column| column.key).ok()? as u32, value))
         };
-        Sample { values: features.into_iter().filter_map(value).collect(), positive: lesson.answer, cost: lesson.cost }
+        Sample {
+            margins: Vec::new(),
+            values: features.into_iter().filter_map(value).collect(),
+            positive: lesson.answer,
+            cost: lesson.cost,
+        }
     };
     let samples: Vec<Sample> = lessons.par_iter().zip(features).map(sample).collect();
     let gate = Gate { layer: fit(&samples, &columns, 2, MOST_WEIGHTS, PASSES, &mut random), lexicon, threshold: 0.0 };

@@ -5,4 +5,4 @@ mod ngrams;
 mod svm;
 
 pub use gate::train_gate;
-pub use ngrams::train_ngrams;
+pub use ngrams::{continue_ngrams, train_ngrams};

@@ -20,6 +20,19 @@ pub fn train_ngrams(plan: &Plan, recipe: &NgramRecipe, bills: &[Example]) -> Spa
     if recipe.weights == 0 {
         return SparseLayer::default();
     }
+    correction(plan, recipe, bills, &SparseLayer::default())
+}
+
+/// `base`, changed as little as the plan's bills allow.
+pub fn continue_ngrams(plan: &Plan, base: &SparseLayer) -> SparseLayer {
+    if base.outputs() == 0 {
+        base.clone()
+    } else {
+        base.plus(&correction(plan, &plan.recipe.ngrams, &plan.training, base))
+    }
+}
+
+fn correction(plan: &Plan, recipe: &NgramRecipe, bills: &[Example], base: &SparseLayer) -> SparseLayer {
     eprintln!("Training the n-grams");
     let columns = columns(plan, recipe, bills);
     let places: HashMap<u32, u32> = columns.iter().map(|column| column.key).zip(0..).collect();
@@ -27,10 +40,14 @@ pub fn train_ngrams(plan: &Plan, recipe: &NgramRecipe, bills: &[Example]) -> Spa
     let samples = bills.par_iter().flat_map_iter(|Example { bill, subjects }| {
         let bill = plan.reading.view(bill);
         let views = VIEW_COSTS.map(|(fields, cost)| (bill.showing(fields), cost));
-        let sample = |same: &[(_, f32)]| Sample {
-            values: features(&same[0].0).into_iter().filter_map(value).collect(),
-            positive: subjects,
-            cost: recipe.cost * same.iter().map(|(_, cost)| cost).sum::<f32>(),
+        let sample = |same: &[(_, f32)]| {
+            let features = features(&same[0].0);
+            Sample {
+                margins: base.apply(&features),
+                values: features.into_iter().filter_map(value).collect(),
+                positive: subjects,
+                cost: recipe.cost * same.iter().map(|(_, cost)| cost).sum::<f32>(),
+            }
         };
         views.chunk_by(|a, b| a.0 == b.0).map(sample).collect::<Vec<_>>()
     });

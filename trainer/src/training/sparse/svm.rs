@@ -12,6 +12,8 @@ pub struct Sample<'a> {
     pub positive: &'a [usize],
     /// The SVM's C for this sample.
     pub cost: f32,
+    /// What another layer already says, which the new one then only corrects. It may be empty.
+    pub margins: Vec<f32>,
 }
 
 /// A feature. Its values are multiplied by `scale` in training, which the stored weights absorb.
@@ -69,9 +71,10 @@ impl Solver {
         let (outputs, is_pruned) = (self.outputs, self.is_pruned);
         let [mut margins, mut signs, mut changes] = [(); 3].map(|()| vec![0f32; outputs]);
         for &index in order {
-            let Sample { values, positive, cost } = &samples[index];
+            let Sample { values, positive, cost, margins: given } = &samples[index];
             let (softness, mut square) = (0.5 / cost, 0.0);
             margins.fill(0.0);
+            margins[..given.len()].copy_from_slice(given);
             for &(column, value) in values {
                 let row = &self.weights[column as usize * outputs..][..outputs];
                 margins.iter_mut().zip(row).for_each(|(margin, weight)| *margin += weight * value);

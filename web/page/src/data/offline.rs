@@ -17,7 +17,7 @@ use super::store::{self, Store};
 use super::{has_bills, library, retry};
 use crate::engines::worker::Failure;
 use crate::engines::{Engine, program};
-use crate::site;
+use crate::{IS_DESK, site};
 
 const INDEX: &str = "";
 /// It lies among the files it chose, so the browser clears both together.
@@ -31,6 +31,8 @@ pub struct Choice {
     pub everything: bool,
     pub years: BTreeSet<u16>,
     pub is_paused: bool,
+    /// Those who only classify are spared the desk's download.
+    pub has_desk: bool,
 }
 
 /// A stored `Choice`, under its format's version.
@@ -80,28 +82,27 @@ impl Offline {
             spawn_local(offline.resume(false));
         };
         EventListener::new(&window(), "online", go_on).forget();
-        let is_installed =
-            window().match_media("(display-mode: standalone)").ok().flatten().is_some_and(|query| query.matches());
-        spawn_local(offline.resume(is_installed));
+        spawn_local(offline.resume(is_installed()));
         offline
     }
 
-    /// Called with a model that an engine has checked. The page works offline once this returns.
-    pub async fn keep_classifier(self, model: Uint8Array) {
+    /// Called with the site's model once an engine has checked it. The page works offline when this returns.
+    pub async fn keep_classifier(self, model: Option<Uint8Array>) {
         let name = site::setting("model");
-        if Store.has(&name).await || Store.put(&name, &model).await.is_ok() {
-            // A failure comes up again below, and is shown.
-            _ = save_app().await;
-            spawn_local(self.resume(true));
+        if let Some(model) = model
+            && !Store.has(&name).await
+        {
+            _ = Store.put(&name, &model).await;
         }
+        // A failure comes up again below, and is shown.
+        _ = save_app(IS_DESK).await;
+        spawn_local(self.resume(true));
     }
 
     pub fn save(self, choice: Choice) {
-        // Otherwise Safari clears it after a week without a visit.
-        let storage = window().navigator().storage();
-        _ = (!storage.is_undefined()).then(|| storage.persist());
+        ask_to_persist();
         let earlier = self.choice.get_untracked();
-        self.follow(Choice { is_paused: false, ..choice }, earlier);
+        self.follow(Choice { is_paused: false, has_desk: true, ..choice }, earlier);
     }
 
     pub fn pause(self) {
@@ -133,7 +134,9 @@ impl Offline {
             .or(self.choice.get_untracked())
             .or(wants_app.then(Choice::default))
         {
-            Some(choice) => self.follow(choice, None),
+            Some(choice) => {
+                self.follow(Choice { has_desk: choice.has_desk || IS_DESK || is_installed(), ..choice }, None)
+            }
             // Only what searches left behind, which costs nothing to lose.
             None => _ = remove_other_deploys().await,
         }
@@ -157,7 +160,7 @@ impl Offline {
         let missing: Vec<&String> = wanted.difference(&saved).collect();
         let (mut done, total) = (wanted.len() - missing.len(), wanted.len());
         self.progress.set(Progress::Saving { done, total });
-        save_app().await?;
+        save_app(choice.has_desk).await?;
         let mut downloads = stream::iter(missing).map(|name| save(name)).buffer_unordered(DOWNLOADS_AT_ONCE);
         while downloads.try_next().await?.is_some() {
             done += 1;
@@ -175,6 +178,16 @@ impl Offline {
     }
 }
 
+/// Otherwise Safari clears everything after a week without a visit.
+pub fn ask_to_persist() {
+    let storage = window().navigator().storage();
+    _ = (!storage.is_undefined()).then(|| storage.persist());
+}
+
+fn is_installed() -> bool {
+    window().match_media("(display-mode: standalone)").ok().flatten().is_some_and(|query| query.matches())
+}
+
 async fn save(name: &str) -> Result<(), Failure> {
     let bytes = store::download_checked(name).await.map_err(|error| error.to_string())?;
     Store.put(name, &bytes[..].into()).await
@@ -184,11 +197,13 @@ async fn remove(names: impl Iterator<Item = &String>) -> Result<(), Failure> {
     stream::iter(names).map(|name| Store.remove(name)).buffer_unordered(DOWNLOADS_AT_ONCE).try_collect().await
 }
 
-async fn save_app() -> Result<(), Failure> {
+async fn save_app(with_desk: bool) -> Result<(), Failure> {
     let overview =
         if has_bills() { library().await.ok().map(|library| library.catalogue.overview.path()) } else { None };
+    let desk = ["desk", "tables"].into_iter().filter(|_| with_desk).flat_map(site::files).collect();
     let names =
-        [site::files("shell"), site::files("model"), program(Engine::Cpu), overview.into_iter().collect()].concat();
+        [desk, site::files("shell"), site::files("model"), program(Engine::Cpu), overview.into_iter().collect()]
+            .concat();
     let save_missing = async |name: &String| if Store.has(name).await { Ok(()) } else { save(name).await };
     stream::iter(&names).map(save_missing).buffer_unordered(DOWNLOADS_AT_ONCE).try_collect::<()>().await?;
     if Store.has(INDEX).await { Ok(()) } else { save_index().await }
@@ -203,7 +218,7 @@ async fn save_index() -> Result<(), Failure> {
 }
 
 fn own_files() -> Vec<String> {
-    ["shell", "model", "cpu", "cpu-relaxed", "webgpu"].map(site::files).concat()
+    ["shell", "model", "cpu", "cpu-relaxed", "webgpu", "desk", "tables"].map(site::files).concat()
 }
 
 fn is_this_deploy(index: &[u8]) -> bool {

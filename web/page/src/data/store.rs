@@ -19,7 +19,7 @@ use wasm_bindgen_futures::JsFuture;
 use web_sys::{Cache, RequestCache, Response};
 
 use crate::engines::worker::{Failure, describe};
-use crate::site;
+use crate::{IS_DESK, site};
 
 /// How long a host may stay silent, and how long it is then left alone.
 const PATIENCE: std::time::Duration = std::time::Duration::from_secs(20);
@@ -118,11 +118,16 @@ impl Store {
 
 impl Files for Store {
     async fn fetch(&self, file: FileId) -> Result<Vec<u8>, Error> {
-        self.get(&file.path()).await
+        // What the desk asks for follows from the clerk's words, so it must never reach the host.
+        if IS_DESK {
+            self.saved(&file.path()).await.ok_or(Error::Missing(file.path()))
+        } else {
+            self.get(&file.path()).await
+        }
     }
 
     fn can_fetch(&self, file: FileId) -> bool {
-        !self.is_offline()
+        !(IS_DESK || self.is_offline())
             || SAVED.with_borrow(|saved| saved.as_ref().is_some_and(|saved| saved.contains(&file.path())))
     }
 }

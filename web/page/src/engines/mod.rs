@@ -2,6 +2,7 @@
 //! WebGPU is used only while it is right and faster.
 
 mod download;
+pub mod line;
 pub mod support;
 pub mod timing;
 pub mod worker;
@@ -10,12 +11,13 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use futures::future::{Either, select};
+use futures::channel::oneshot;
+use futures::future::{AbortHandle, Either, abortable, select};
 use gloo::timers::future::sleep;
 use js_sys::Uint8Array;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use temario_protocol::{Answer, Loaded, Query};
+use temario_protocol::{Answer, Loaded, Query, WordScore};
 
 use crate::data::offline::Offline;
 use crate::measure::measured;
@@ -64,6 +66,10 @@ pub struct Engines {
     pub gpu: RwSignal<GpuState>,
     forced: Option<Engine>,
     offline: Offline,
+    /// A model from disk, in place of the site's.
+    own_model: StoredValue<Option<Uint8Array>, LocalStorage>,
+    /// A load is given up when another begins.
+    loading: StoredValue<Option<AbortHandle>>,
     running: StoredValue<Running, LocalStorage>,
 }
 
@@ -86,6 +92,8 @@ impl Engines {
             gpu: RwSignal::new(GpuState::NotTried),
             forced,
             offline,
+            own_model: StoredValue::new_local(None),
+            loading: StoredValue::new(None),
             running: StoredValue::new_local(Running::default()),
         }
     }
@@ -96,6 +104,24 @@ impl Engines {
             self.model.set(ModelState::Downloading { received: 0, size: 0 });
             spawn_local(self.load(false));
         }
+    }
+
+    pub async fn use_model(self, own: Option<Uint8Array>) {
+        self.own_model.set_value(own);
+        self.load(false).await;
+    }
+
+    pub fn gpu_worker(self) -> Option<Rc<Worker>> {
+        self.running.with_value(|running| running.gpu.clone())
+    }
+
+    /// On the CPU, which takes a text's many variants faster than a GPU meets their shapes.
+    pub async fn explain(self, query: Query, subject: String) -> Option<Vec<WordScore>> {
+        let cpu = self.running.with_value(|running| running.cpu.clone())?;
+        measured("explain", cpu.explain(query, subject))
+            .await
+            .map_err(|failure| self.model.set(ModelState::Failed(failure)))
+            .ok()
     }
 
     pub fn retry(self) {
@@ -137,7 +163,24 @@ impl Engines {
         Worker::start(&program(engine)[0], async { file.ok_or("the model is not loaded".into()) }).await
     }
 
+    /// Returns once the CPU engine is ready or has failed. A GPU is tried after that.
     async fn load(self, afresh: bool) {
+        let (settled, is_settled) = oneshot::channel::<()>();
+        let (loading, handle) = abortable(async move {
+            let cpu = self.load_cpu(afresh).await.map_err(|failure| self.model.set(ModelState::Failed(failure)));
+            drop(settled);
+            if let Some(cpu) = cpu.ok().filter(|_| self.forced != Some(Engine::Cpu)) {
+                let (state, worker) =
+                    self.try_gpu(&cpu).await.unwrap_or_else(|failure| (GpuState::Failed(failure), None));
+                self.settle_gpu(state, worker);
+            }
+        });
+        self.loading.update_value(|earlier| earlier.replace(handle).iter().for_each(AbortHandle::abort));
+        spawn_local(async { _ = loading.await });
+        _ = is_settled.await;
+    }
+
+    async fn load_cpu(self, afresh: bool) -> Result<Rc<Worker>, Failure> {
         let (url, size) = (site::setting("model"), site::model_bytes() as u32);
         let show_progress = |received| self.model.set(ModelState::Downloading { received, size });
         show_progress(0);
@@ -145,23 +188,25 @@ impl Engines {
         self.gpu.set(GpuState::NotTried);
         let keep =
             |file: &Result<Uint8Array, _>| self.running.update_value(|running| running.model_file = file.clone().ok());
-        let file = download::download(&url, size, afresh, show_progress).inspect(keep);
-        let cpu = match Worker::start(&program(Engine::Cpu)[0], file).await {
-            Ok(cpu) => Rc::new(cpu),
-            Err(failure) => return self.model.set(ModelState::Failed(failure)),
+        let file = async {
+            match self.own_model.get_value() {
+                Some(file) => Ok(file),
+                None => download::download(&url, size, afresh, show_progress).await,
+            }
         };
+        let cpu = Rc::new(Worker::start(&program(Engine::Cpu)[0], file.inspect(keep)).await?);
         self.running.update_value(|running| running.cpu = Some(cpu.clone()));
         self.keep_offline().await;
         self.model.set(ModelState::Ready(cpu.loaded.clone().into()));
-        if self.forced != Some(Engine::Cpu) {
-            let (state, worker) = self.try_gpu(&cpu).await.unwrap_or_else(|failure| (GpuState::Failed(failure), None));
-            self.settle_gpu(state, worker);
-        }
+        Ok(cpu)
     }
 
     /// Waits a little, so that a visitor who has had an answer can count on having the page offline.
     async fn keep_offline(self) {
-        let Some(file) = self.running.with_value(|running| running.model_file.clone()) else { return };
+        let file = self
+            .running
+            .with_value(|running| running.model_file.clone())
+            .filter(|_| self.own_model.with_value(Option::is_none));
         let (keeping, kept) = self.offline.keep_classifier(file).remote_handle();
         spawn_local(keeping);
         if let Either::Right((_, kept)) = select(kept, sleep(Duration::from_secs(2))).await {
@@ -178,7 +223,8 @@ impl Engines {
         let gpu = Rc::new(self.spare_worker(Engine::WebGpu).await?);
         gpu.check().await?;
         if !is_forced {
-            if timing::milliseconds_for(&gpu, 1).await? >= timing::milliseconds_for(cpu, 1).await? {
+            let texts = if crate::IS_DESK { 32 } else { 1 };
+            if timing::milliseconds_for(&gpu, texts).await? >= timing::milliseconds_for(cpu, texts).await? {
                 return Ok((GpuState::Slower, None));
             }
             gpu.warm_up().await?;

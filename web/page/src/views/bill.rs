@@ -2,6 +2,7 @@
 
 use gloo::utils::window;
 use leptos::prelude::*;
+use temario_protocol::Query;
 use temario_search::address::bill_address;
 use temario_search::facet::Facet;
 use temario_search::query::Search;
@@ -10,7 +11,7 @@ use temario_search::{Error, types};
 
 use super::bill_list::{Listed, bill_list, name, no_summary, signature, subject_tags};
 use super::notices::{once_fetched, partial};
-use super::set_title;
+use super::{set_title, why, why_button};
 use crate::data::store::Store;
 use crate::data::{Library, ask, facts, fetched};
 use crate::language::{date, pick, say, whole};
@@ -68,13 +69,16 @@ fn details(bill: &Record) -> AnyView {
             "Esta proposição não tem tema oficial. Os temas acima são uma estimativa automática, com a confiança do modelo em cada um.",
             "This bill has no official subject. Those above are an automatic estimate, with the model's confidence in each.",
         );
-        view! { <p class="note">{text}</p> }
+        let (explained, subjects) = (RwSignal::new(None), bill.subjects.names().cloned());
+        let query = Query { summary: bill.summary.clone(), kind: bill.kind.clone(), year: bill.year(), keywords: bill.keywords.clone() };
+        let question = |subject: String| view! { <span><span lang="pt-BR">{subject.clone()}</span>": "{why_button(explained, subject)}</span> };
+        view! { <p class="note">{text}</p><p class="note whys">{subjects.map(question).collect_view()}</p>{why(explained, Signal::stored(Some(query)))} }
     });
     view! {
         <p class="kind" lang="pt-BR">{types::full_name(&bill.kind)}</p>
         <h1>{name(bill)}</h1>
         <p class="summary" lang="pt-BR">{if bill.summary.is_empty() { no_summary() } else { bill.summary.clone().into_any() }}</p>
-        {subject_tags(&bill.subjects)}
+        {subject_tags(&bill.subjects, true)}
         {estimate_note}
         <dl class="card">
             {text(pick("Apresentação", "Filed"), &bill.filed.map(date).unwrap_or_default())}

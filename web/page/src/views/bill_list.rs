@@ -42,7 +42,7 @@ pub fn bill_list(Listed { places, bills }: Listed, terms: &[String]) -> AnyView 
                 <h3><a href=bill_address(&bill.id)>{name(&bill)}</a></h3>
                 <p class="summary">{if bill.summary.is_empty() { no_summary() } else { excerpt(&bill.summary, terms, SUMMARY_CHARACTERS) }}</p>
                 {keywords}
-                {subject_tags(&bill.subjects)}
+                {subject_tags(&bill.subjects, true)}
                 <p class="facts" lang="pt-BR">{facts.into_iter().map(|fact| view! { <span>{fact}</span> }).collect_view()}<span>{status}</span></p>
             </li>
         }
@@ -91,15 +91,22 @@ fn excerpt(text: &str, terms: &[String], length: usize) -> AnyView {
     view! { <span lang="pt-BR">{(start > 0).then_some("… ")}{parts}{text[position..end].to_owned()}{(end < text.len()).then_some(" …")}</span> }.into_any()
 }
 
-pub fn subject_tags(subjects: &Subjects) -> AnyView {
+pub fn subject_tags(subjects: &Subjects, are_links: bool) -> AnyView {
     let tag = |name: &String, class: &'static str, remark: String| {
-        view! { <li><a class=class href=subject_address(name)><span lang="pt-BR">{name.clone()}</span>" "<small>{remark}</small></a></li> }
+        view! { <li><a class=class href=are_links.then(|| subject_address(name))><span lang="pt-BR">{name.clone()}</span>" "<small>{remark}</small></a></li> }
     };
     let official = subjects.official().iter().map(|name| tag(name, "official", pick("oficial", "official").into()));
+    let reviewed = subjects
+        .reviewed()
+        .iter()
+        .map(|name| tag(name, "reviewed", pick("revisado, não oficial", "reviewed, not official").into()));
     let estimated = subjects.estimated().iter().map(|estimate| {
         tag(&estimate.subject, "estimated", format!("{} {}%", pick("estimado", "estimated"), estimate.percent))
     });
-    let none = (*subjects == Subjects::None)
+    let none = subjects
+        .names()
+        .next()
+        .is_none()
         .then(|| view! { <li class="note">{pick("Sem tema identificado", "No subject identified")}</li> });
-    view! { <ul class="subject-tags" aria-label=pick("Temas", "Subjects")>{official.chain(estimated).collect_view()}{none}</ul> }.into_any()
+    view! { <ul class="subject-tags" aria-label=pick("Temas", "Subjects")>{official.chain(reviewed).chain(estimated).collect_view()}{none}</ul> }.into_any()
 }

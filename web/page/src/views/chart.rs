@@ -13,7 +13,8 @@ pub fn chart(series: &Series, overview: &Overview, search: &Search) -> AnyView {
     let dated = || counted.iter().filter(|(year, _)| *year > 0);
     let Some((&(first, _), &(last, _))) = dated().next().zip(dated().next_back()) else { return ().into_any() };
     let top = round_up(dated().map(|(_, tally)| tally.total()).max().unwrap_or(1));
-    let has_without = series.sum(search.all_types).without > 0;
+    let sum = series.sum(search.all_types);
+    let (has_reviewed, has_without) = (sum.reviewed > 0, sum.without > 0);
     let habit = overview.change_of_habit().filter(|(year, ..)| (first + 1..=last).contains(year));
     let step = [1, 2, 5, 10, 20, 50].into_iter().find(|step| (last - first) / step < 6).unwrap_or(100);
     let column = |year: u16| {
@@ -26,7 +27,7 @@ pub fn chart(series: &Series, overview: &Overview, search: &Search) -> AnyView {
         );
         view! {
             <div title=tip class:incomplete=overview.incomplete_years.contains(&year) class:habit=habit.is_some_and(|(from, ..)| from == year)>
-                {piece("official", tally.official)}{piece("estimated", tally.estimated)}{piece("without", tally.without)}
+                {piece("official", tally.official)}{piece("reviewed", tally.reviewed)}{piece("estimated", tally.estimated)}{piece("without", tally.without)}
                 {year.is_multiple_of(step).then(|| view! { <b>{year}</b> })}
             </div>
         }
@@ -40,6 +41,7 @@ pub fn chart(series: &Series, overview: &Overview, search: &Search) -> AnyView {
         <figure class="card chart">
             <ul class="legend">
                 {key("official", pick("Tema oficial", "Official subject"))}
+                {has_reviewed.then(|| key("reviewed", pick("Tema revisado", "Reviewed subject")))}
                 {key("estimated", pick("Tema estimado", "Estimated subject"))}
                 {has_without.then(|| key("without", pick("Sem tema", "No subject")))}
                 {overview.incomplete_years.range(first..=last).next().map(|_| key("incomplete", pick("Ano incompleto", "Incomplete year")))}
@@ -50,7 +52,7 @@ pub fn chart(series: &Series, overview: &Overview, search: &Search) -> AnyView {
                 <div class="columns">{(first..=last).map(column).collect_view()}</div>
             </div>
             {habit.map(habit_note)}
-            {table(&counted, overview, search, has_without)}
+            {table(&counted, overview, search, has_reviewed, has_without)}
         </figure>
     }
     .into_any()
@@ -76,7 +78,13 @@ fn habit_note((year, before, since): (u16, f64, f64)) -> AnyView {
     view! { <p class="note">{text}</p> }.into_any()
 }
 
-fn table(counted: &[(u16, Tally)], overview: &Overview, search: &Search, has_without: bool) -> AnyView {
+fn table(
+    counted: &[(u16, Tally)],
+    overview: &Overview,
+    search: &Search,
+    has_reviewed: bool,
+    has_without: bool,
+) -> AnyView {
     let row = |&(year, tally): &(u16, Tally)| {
         let search = search.clone().with(Facet::Year, year.to_string());
         let name = if year == 0 {
@@ -88,7 +96,7 @@ fn table(counted: &[(u16, Tally)], overview: &Overview, search: &Search, has_wit
             .incomplete_years
             .contains(&year)
             .then(|| view! { " "<small>{pick("incompleto", "incomplete")}</small> });
-        view! { <tr><th scope="row">{name}{remark}</th><td>{whole(tally.official)}</td><td>{whole(tally.estimated)}</td><td hidden=!has_without>{whole(tally.without)}</td></tr> }
+        view! { <tr><th scope="row">{name}{remark}</th><td>{whole(tally.official)}</td><td hidden=!has_reviewed>{whole(tally.reviewed)}</td><td>{whole(tally.estimated)}</td><td hidden=!has_without>{whole(tally.without)}</td></tr> }
     };
     view! {
         <details class="details">
@@ -98,6 +106,7 @@ fn table(counted: &[(u16, Tally)], overview: &Overview, search: &Search, has_wit
                     <tr>
                         <th scope="col">{pick("Ano", "Year")}</th>
                         <th scope="col">{pick("Oficial", "Official")}</th>
+                        <th scope="col" hidden=!has_reviewed>{pick("Revisado", "Reviewed")}</th>
                         <th scope="col">{pick("Estimado", "Estimated")}</th>
                         <th scope="col" hidden=!has_without>{pick("Sem tema", "None")}</th>
                     </tr>

@@ -92,7 +92,7 @@ async fn write(search: &Search, format: Format, goes_on: impl Fn(usize, usize) -
         .map_err(describe)
 }
 
-fn save(parts: &Array, name: &str, media_type: &str) -> Result<(), JsValue> {
+pub fn save(parts: &Array, name: &str, media_type: &str) -> Result<(), JsValue> {
     let options = BlobPropertyBag::new();
     options.set_type(media_type);
     let url = Url::create_object_url_with_blob(&Blob::new_with_blob_sequence_and_options(parts, &options)?)?;

@@ -20,9 +20,10 @@ const SEARCHES: [&str; 3] = ["vacinação", "\"imposto de renda\"", "violência 
 pub fn Home(engines: Engines, draft: Draft) -> impl IntoView {
     set_title(String::new);
     let question = say("De que trata esta proposição?", "What is this bill about?");
+    let desk = view! { <p class="actions"><a class="button" href=route::DESK>{say("Tem uma planilha inteira? Use a mesa de revisão", "Have a whole spreadsheet? Use the review desk")}</a></p> };
     if !has_bills() {
         engines.need();
-        return view! { <h1>{question}</h1><Classifier engines draft /> }.into_any();
+        return view! { <h1>{question}</h1><Classifier engines draft />{desk} }.into_any();
     }
     let overview = fetched(|| ask(async |library| library.overview().await));
     let example =
@@ -42,6 +43,7 @@ pub fn Home(engines: Engines, draft: Draft) -> impl IntoView {
         <section class="part">
             <h2 class="large">{question}</h2>
             <Classifier engines draft />
+            {desk}
         </section>
         <section class="part">
             <h2 class="large">{say("Navegue por tema", "Browse by subject")}</h2>
@@ -59,7 +61,7 @@ fn subjects(overview: Overview) -> AnyView {
     view! {
         <ul class="directory">{rows.collect_view()}</ul>
         <p class="note">
-            {pick("Os totais somam temas oficiais e estimados. ", "Totals add up official and estimated subjects. ")}
+            {pick("Os totais somam temas oficiais e não oficiais. ", "Totals add up official and unofficial subjects. ")}
             <a href=route::OVERVIEW>{pick("Veja-os separados no panorama.", "See them apart in the overview.")}</a>
         </p>
     }

@@ -1,4 +1,4 @@
-//! The frame around every view, and the choice among them.
+//! The views, and the choice among them.
 
 mod about;
 mod bill;
@@ -8,27 +8,31 @@ mod classifier;
 mod data;
 mod diagnostics;
 mod download;
+mod frame;
 mod home;
 mod notices;
 mod overview;
 mod search;
 mod subject;
+mod why;
 
 use gloo::utils::{document, window};
 use leptos::html::Main;
 use leptos::prelude::*;
-use temario_search::query::Search;
 
-use crate::data::has_bills;
 use crate::data::offline::Offline;
 use crate::engines::Engines;
-use crate::language::{LanguageSwitch, pick, say};
-use crate::route::{self, Route, View};
+use crate::route::{Route, View};
 use crate::site;
+pub use bill_list::subject_tags;
 use classifier::Draft;
+pub use classifier::{ModelStatus, confidence, reason_for};
+pub use download::save;
+pub use frame::frame;
+pub use why::{why, why_button};
 
 /// Names the view in the tab and in the browser's history.
-fn set_title(title: impl Fn() -> String + 'static) {
+pub fn set_title(title: impl Fn() -> String + 'static) {
     Effect::new(move || {
         let parts = [title(), site::setting("title")];
         document().set_title(&parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · "));
@@ -39,6 +43,7 @@ fn set_title(title: impl Fn() -> String + 'static) {
 pub fn App() -> impl IntoView {
     let offline = Offline::start();
     let engines = Engines::new(offline);
+    provide_context(engines);
     // Kept here, so that a typed text survives a look at another view.
     let draft = Draft::new(engines);
     let route = RwSignal::new(Route::current());
@@ -55,47 +60,18 @@ pub fn App() -> impl IntoView {
             window().scroll_to_with_x_and_y(0.0, 0.0);
         }
     });
-    let link = move |address: String, to: View, portuguese, english| {
-        view! { <a href=address aria-current=move || (view.get() == to).then_some("page")>{say(portuguese, english)}</a> }
+    let contents = view! {
+        <notices::DataWarning />
+        {move || match view.get() {
+            View::Home => view! { <home::Home engines draft /> }.into_any(),
+            View::Search => view! { <search::SearchView engines route /> }.into_any(),
+            View::Bill(id) => view! { <bill::BillView id /> }.into_any(),
+            View::Subject(slug) => view! { <subject::SubjectView slug all_types /> }.into_any(),
+            View::Overview => view! { <overview::OverviewView all_types /> }.into_any(),
+            View::Data => view! { <data::DataView offline /> }.into_any(),
+            View::About => view! { <about::About engines /> }.into_any(),
+            View::Diagnostics => view! { <diagnostics::Diagnostics engines /> }.into_any(),
+        }}
     };
-    let browsing = has_bills().then(|| {
-        [
-            link(Search::default().address(), View::Search, "Buscar", "Search"),
-            link(route::OVERVIEW.into(), View::Overview, "Panorama", "Overview"),
-            link(route::DATA.into(), View::Data, "Dados", "Data"),
-        ]
-    });
-    let contact = Some(site::setting("contact")).filter(|contact| !contact.is_empty());
-    view! {
-        <header>
-            <button type="button" class="skip" on:click=move |_| focus_main()>{say("Pular para o conteúdo", "Skip to content")}</button>
-            <a class="brand" href=route::HOME><img src=site::setting("logo") alt="" height="28" />{site::setting("title")}</a>
-            <nav aria-label=say("Principal", "Main")>{browsing}{link(route::ABOUT.into(), View::About, "Sobre", "About")}</nav>
-            <LanguageSwitch />
-        </header>
-        <main node_ref=main tabindex="-1">
-            <notices::DataWarning />
-            {move || match view.get() {
-                View::Home => view! { <home::Home engines draft /> }.into_any(),
-                View::Search => view! { <search::SearchView engines route /> }.into_any(),
-                View::Bill(id) => view! { <bill::BillView id /> }.into_any(),
-                View::Subject(slug) => view! { <subject::SubjectView slug all_types /> }.into_any(),
-                View::Overview => view! { <overview::OverviewView all_types /> }.into_any(),
-                View::Data => view! { <data::DataView offline /> }.into_any(),
-                View::About => view! { <about::About engines /> }.into_any(),
-                View::Diagnostics => view! { <diagnostics::Diagnostics engines /> }.into_any(),
-            }}
-        </main>
-        <footer>
-            <notices::DataSource />
-            <p>{say("Software livre e independente. Temas estimados são automáticos, não oficiais.", "Free, independent software. Estimated subjects are automatic, not official.")}</p>
-            <p lang="pt-BR">{move || engines.loaded().map(|model| model.credit)}</p>
-            <nav aria-label=move || pick("Rodapé", "Footer")>
-                {link(route::HOME.into(), View::Home, "Início", "Home")}
-                {link(route::ABOUT.into(), View::About, "Sobre", "About")}
-                {link(route::DIAGNOSTICS.into(), View::Diagnostics, "Diagnóstico", "Diagnostics")}
-                {contact.map(|contact| view! { <a href=contact>{say("Contato", "Contact")}</a> })}
-            </nav>
-        </footer>
-    }
+    frame(main, Signal::derive(move || Some(view.get())), contents.into_any())
 }

@@ -34,7 +34,7 @@ pub fn OverviewView(all_types: Memo<bool>) -> impl IntoView {
 fn contents(overview: &Overview, all_types: bool) -> AnyView {
     let sum = overview.all.sum(all_types);
     let share = |bills: usize| (100.0 * bills as f64 / sum.total().max(1) as f64).floor();
-    let (total, before, after) = (whole(sum.total()), share(sum.official), share(sum.official + sum.estimated));
+    let (total, before, after) = (whole(sum.total()), share(sum.official), share(sum.total() - sum.without));
     let lead = pick(
         format!(
             "De {total} proposições, {before}% têm tema oficial. Com as estimativas, {after}% podem ser achadas por tema."
@@ -64,15 +64,17 @@ fn subjects(subjects: &[Subject], all_types: bool) -> AnyView {
         subjects.iter().map(|subject| (subject, subject.series.sum(all_types))).collect();
     rows.sort_unstable_by_key(|(_, tally)| Reverse(tally.total()));
     let most = rows.first().map_or(1, |(_, tally)| tally.total().max(1));
+    let has_reviewed = rows.iter().any(|(_, tally)| tally.reviewed > 0);
     let row = |(subject, tally): (&Subject, Tally)| {
         let piece = |class: &'static str, bills: usize| view! { <i class=class style:width=format!("{:.2}%", 100.0 * bills as f64 / most as f64) /> };
         view! {
             <tr>
                 <th scope="row">
                     <a href=with_types(&subject_address(&subject.slug), all_types) lang="pt-BR">{subject.name.clone()}</a>
-                    <span class="stack" aria-hidden="true">{piece("official", tally.official)}{piece("estimated", tally.estimated)}</span>
+                    <span class="stack" aria-hidden="true">{piece("official", tally.official)}{piece("reviewed", tally.reviewed)}{piece("estimated", tally.estimated)}</span>
                 </th>
                 <td>{whole(tally.official)}</td>
+                <td hidden=!has_reviewed>{whole(tally.reviewed)}</td>
                 <td>{whole(tally.estimated)}<small>{growth(tally)}</small></td>
             </tr>
         }
@@ -81,7 +83,7 @@ fn subjects(subjects: &[Subject], all_types: bool) -> AnyView {
         <div class="card">
             <table class="by-subject">
                 <thead>
-                    <tr><th scope="col">{pick("Tema", "Subject")}</th><th scope="col">{pick("Oficial", "Official")}</th><th scope="col">{pick("Estimado", "Estimated")}</th></tr>
+                    <tr><th scope="col">{pick("Tema", "Subject")}</th><th scope="col">{pick("Oficial", "Official")}</th><th scope="col" hidden=!has_reviewed>{pick("Revisado", "Reviewed")}</th><th scope="col">{pick("Estimado", "Estimated")}</th></tr>
                 </thead>
                 <tbody>{rows.into_iter().map(row).collect_view()}</tbody>
             </table>

@@ -59,7 +59,7 @@ fn contents(Subject { name, slug, series }: Subject, overview: Overview, all_typ
             format!("Bills with this official subject: {official}. With it estimated: {estimated} more{growth}."),
         );
         view! {
-            <p class="lead">{lead}</p>
+            <p class="lead">{lead}{(sum.reviewed > 0).then(|| format!(" {} {}.", pick("Com ele revisado por uma pessoa:", "With it reviewed by a person:"), whole(sum.reviewed)))}</p>
             <p class="actions">
                 <a class="button primary" href=search.get().address()>{pick("Buscar neste tema", "Search this subject")}</a>
                 <a class="button" type="application/atom+xml" href=feed_path(&slug, all_types.get())>{pick("Acompanhar (feed Atom)", "Follow (Atom feed)")}</a>

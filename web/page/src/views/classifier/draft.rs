@@ -55,7 +55,7 @@ impl Draft {
         self.year.get().trim().parse().ok().filter(|year| (1800..=2200).contains(year))
     }
 
-    fn query(self) -> Option<Query> {
+    pub fn query(self) -> Option<Query> {
         let summary = self.summary.get();
         (!summary.trim().is_empty()).then(|| Query {
             summary,

@@ -10,6 +10,7 @@ use crate::engines::Engines;
 use crate::language::say;
 pub use draft::{Draft, this_year};
 use results::Results;
+pub use results::{confidence, reason_for};
 use status::EngineName;
 pub use status::ModelStatus;
 

@@ -6,6 +6,7 @@ use temario_protocol::{Silence, Suggestion};
 use super::draft::{Draft, this_year};
 use crate::engines::Engines;
 use crate::language::{pick, say};
+use crate::views::{why, why_button};
 
 const SHOWN_AT_FIRST: usize = 5;
 
@@ -20,6 +21,9 @@ pub fn Results(engines: Engines, draft: Draft) -> impl IntoView {
             pick(format!(" Lida como uma proposição de {year}."), format!(" Read as a bill of {year}."))
         })
     };
+    let explained = RwSignal::new(None);
+    // An explanation takes as long as thirty answers, so typing closes it.
+    Effect::new(move || _ = (draft.query(), explained.get_untracked().map(|_: String| explained.set(None))));
     let shows_all = RwSignal::new(false);
     let total = Memo::new(move |_| suggestions.with(Vec::len));
     let chosen = Memo::new(move |_| {
@@ -27,7 +31,8 @@ pub fn Results(engines: Engines, draft: Draft) -> impl IntoView {
     });
     let rows = move || {
         let shown = if shows_all.get() { usize::MAX } else { SHOWN_AT_FIRST.max(chosen.with(Vec::len)) };
-        suggestions.with(|all| all.iter().take(shown).cloned().map(row).collect_view())
+        suggestions
+            .with(|all| all.iter().take(shown).cloned().map(|suggestion| row(suggestion, explained)).collect_view())
     };
     let toggle = move || {
         if shows_all.get() { pick("Ver menos", "Show fewer") } else { pick("Ver todos os temas", "Show all subjects") }
@@ -42,12 +47,13 @@ pub fn Results(engines: Engines, draft: Draft) -> impl IntoView {
             {move || silence.get().map(|reason| view! {
                 <div class="silence" aria-busy=move || draft.is_busy.get().to_string()>
                     <h3>{pick("Sem tema identificado", "No subject identified")}</h3>
-                    <p>{explain(reason)}</p>
+                    <p>{reason_for(reason)}</p>
                 </div>
             })}
         </div>
         <div hidden=move || total.get() == 0>
             <ol class="subjects" aria-busy=move || draft.is_busy.get().to_string()>{rows}</ol>
+            {why(explained, Signal::derive(move || draft.query()))}
             <button type="button" class="quiet" hidden=move || total.get() <= SHOWN_AT_FIRST on:click=move |_| shows_all.update(|all| *all = !*all)>{toggle}</button>
             <p class="note">
                 {say(
@@ -60,7 +66,7 @@ pub fn Results(engines: Engines, draft: Draft) -> impl IntoView {
     }
 }
 
-fn explain(reason: Silence) -> &'static str {
+pub fn reason_for(reason: Silence) -> &'static str {
     match reason {
         Silence::NoText => pick("O texto não tem nenhuma palavra.", "The text has no words."),
         Silence::Procedural => pick(
@@ -74,20 +80,24 @@ fn explain(reason: Silence) -> &'static str {
     }
 }
 
-fn row(Suggestion { subject, probability, chosen }: Suggestion) -> impl IntoView {
-    // A model is never certain, so rounding must not say it is.
-    let percent = match (100.0 * probability).round() as u32 {
+/// A model is never certain, so rounding must not say it is.
+pub fn confidence(probability: f32) -> String {
+    match (100.0 * probability).round() as u32 {
         0 => "<1%".into(),
         100 => ">99%".into(),
         percent => format!("{percent}%"),
-    };
+    }
+}
+
+fn row(Suggestion { subject, probability, chosen }: Suggestion, explained: RwSignal<Option<String>>) -> impl IntoView {
     // Not `say`: the language would keep a trace of every row that ever subscribed to it.
     let badge = pick("estimado", "estimated");
     view! {
         <li class:chosen=chosen data-probability=probability.to_string()>
-            <span class="subject" lang="pt-BR">{subject}</span>
+            <span class="subject" lang="pt-BR">{subject.clone()}</span>
             <span class="badge" hidden=!chosen>{badge}</span>
-            <span class="percent">{percent}</span>
+            <span class="percent">{confidence(probability)}</span>
+            {why_button(explained, subject)}
             <span class="bar" aria-hidden="true"><span style:width=format!("{:.1}%", 100.0 * probability) /></span>
         </li>
     }

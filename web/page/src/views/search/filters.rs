@@ -34,6 +34,7 @@ fn value_name(facet: Facet, name: &str) -> String {
     match (facet, name, types::full_name(name)) {
         (Facet::Origin, "oficial", _) => pick("Oficial", "Official").into(),
         (Facet::Origin, "estimado", _) => pick("Estimado", "Estimated").into(),
+        (Facet::Origin, "revisado", _) => pick("Revisado, não oficial", "Reviewed, not official").into(),
         (Facet::Origin, "nenhum", _) => pick("Sem tema", "No subject").into(),
         (Facet::Type, _, Some(full_name)) => format!("{name} · {full_name}"),
         _ => name.into(),

@@ -1,0 +1,62 @@
+//! Finding the header among the first rows of a grid.
+
+use std::collections::HashSet;
+
+use super::{Columns, TableError, at_line};
+
+/// Titles and notes above the header may take this many rows.
+pub const MAX_ROWS_ABOVE: usize = 50;
+
+pub struct Header {
+    /// How many rows come before the data.
+    pub rows: usize,
+    /// Each different, since a JSON object would lose a repeated one.
+    pub names: Vec<String>,
+    /// Whether it names the wanted column.
+    pub is_sure: bool,
+    pub filled: usize,
+}
+
+fn filled(row: &[String]) -> usize {
+    row.iter().filter(|cell| !cell.trim().is_empty()).count()
+}
+
+/// The first row that names the wanted column, or else the first that is about as full as any.
+/// If that one reads like data, the table has no header.
+pub fn find(rows: &[Vec<String>], columns: &Columns) -> Result<Header, TableError> {
+    let marked = (0..rows.len()).filter(|&index| rows[index].iter().any(|name| columns.marks_header(name)));
+    // A title has one cell, and may well be the wanted column's name.
+    let marked = marked.min_by_key(|&index| filled(&rows[index]) < 2);
+    let most = rows.iter().map(|row| filled(row)).max().unwrap_or(0);
+    let is_name = |cell: &String| {
+        cell.split_whitespace().count() <= if most > 1 { 6 } else { 3 }
+            && !cell.trim().starts_with(|c: char| c.is_ascii_digit())
+    };
+    let full = rows.iter().position(|row| 2 * filled(row) > most).filter(|&index| rows[index].iter().all(is_name));
+    let Some(index) = marked.or(full) else {
+        let names =
+            (1..=rows.iter().map(Vec::len).max().unwrap_or(1)).map(|number| format!("coluna_{number}")).collect();
+        return Ok(Header { rows: 0, names, is_sure: false, filled: most });
+    };
+    if rows[index].iter().filter(|name| crate::text::key(name) == columns.summary.key).count() > 1 {
+        return Err(at_line(index as u64 + 1, format!("more than one column is named `{}`", columns.summary.name)));
+    }
+    Ok(Header {
+        rows: index + 1,
+        names: distinct(&rows[index]),
+        is_sure: marked.is_some(),
+        filled: filled(&rows[index]),
+    })
+}
+
+fn distinct(names: &[String]) -> Vec<String> {
+    let mut used = HashSet::new();
+    let rename = |(index, name): (usize, &String)| {
+        let mut name = crate::text::from_spreadsheet(name.trim()).to_owned();
+        while name.is_empty() || !used.insert(name.clone()) {
+            name = format!("{name}_{}", index + 1);
+        }
+        name
+    };
+    names.iter().enumerate().map(rename).collect()
+}

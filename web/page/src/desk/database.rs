@@ -1,0 +1,183 @@
+//! The desk's storage: texts by key, in IndexedDB. What it refuses is held in memory, so that the work
+//! can still be exported, and the clerk is told at once.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use futures::channel::oneshot;
+use gloo::events::EventListener;
+use gloo::utils::window;
+use js_sys::{Array, Reflect};
+use leptos::prelude::*;
+use wasm_bindgen::{JsCast, JsValue};
+use web_sys::{
+    BroadcastChannel, EventTarget, IdbDatabase, IdbKeyRange, IdbObjectStore, IdbRequest, IdbTransactionMode,
+};
+
+use crate::engines::worker::{Failure, describe};
+use crate::site;
+
+const STORE: &str = "records";
+
+/// Why something could not be saved.
+pub static TROUBLE: LazyLock<ArcRwSignal<Option<Failure>>> = LazyLock::new(Default::default);
+
+thread_local! {
+    static DATABASE: RefCell<Option<IdbDatabase>> = const { RefCell::new(None) };
+    static UNSAVED: RefCell<BTreeMap<String, String>> = RefCell::default();
+    static OTHER_TABS: Option<BroadcastChannel> = BroadcastChannel::new(&name()).ok();
+}
+
+fn name() -> String {
+    format!("temario {}", site::root())
+}
+
+/// `on_change` gets each key that another tab writes or deletes.
+pub async fn open(on_change: impl Fn(String) + 'static) {
+    OTHER_TABS.with(|tabs| {
+        let listen = move |event: &web_sys::Event| {
+            on_change(event.unchecked_ref::<web_sys::MessageEvent>().data().as_string().unwrap_or_default())
+        };
+        tabs.as_ref().map(|tabs| EventListener::new(tabs, "message", listen).forget())
+    });
+    let opened = async {
+        let factory = window().indexed_db().map_err(describe)?.ok_or("this browser refuses to store anything")?;
+        let request = factory.open_with_u32(&name(), 1).map_err(describe)?;
+        let new = request.clone();
+        let _upgrade = EventListener::new(&request, "upgradeneeded", move |_| {
+            _ = new.result().map(|database| database.unchecked_into::<IdbDatabase>().create_object_store(STORE));
+        });
+        answer(Ok(request.into())).await
+    };
+    match opened.await {
+        Ok(database) => DATABASE.set(Some(database.unchecked_into())),
+        Err(failure) => TROUBLE.set(Some(failure)),
+    }
+}
+
+pub fn has_unsaved() -> bool {
+    UNSAVED.with_borrow(|unsaved| !unsaved.is_empty())
+}
+
+/// Starts listening at once, and not when first awaited.
+fn outcome(
+    target: &EventTarget,
+    success: &'static str,
+    failure: &'static str,
+) -> impl Future<Output = Result<(), Failure>> + use<> {
+    let (target, (sender, receiver)) = (target.clone(), oneshot::channel());
+    let sender = std::rc::Rc::new(std::cell::Cell::new(Some(sender)));
+    let listeners = [(success, true), (failure, false)].map(|(name, is_success)| {
+        let sender = sender.clone();
+        EventListener::once(&target, name, move |_| _ = sender.take().map(|sender| sender.send(is_success)))
+    });
+    async move {
+        let _listeners = listeners;
+        if receiver.await == Ok(true) {
+            Ok(())
+        } else {
+            Err(describe(Reflect::get(&target, &"error".into()).unwrap_or_default()))
+        }
+    }
+}
+
+async fn answer(request: Result<IdbRequest, JsValue>) -> Result<JsValue, Failure> {
+    let request = request.map_err(describe)?;
+    outcome(&request, "success", "error").await?;
+    request.result().map_err(describe)
+}
+
+fn store(mode: IdbTransactionMode) -> Result<IdbObjectStore, Failure> {
+    let database = DATABASE.with_borrow(Clone::clone).ok_or("this browser refuses to store anything")?;
+    database
+        .transaction_with_str_and_mode(STORE, mode)
+        .and_then(|transaction| transaction.object_store(STORE))
+        .map_err(describe)
+}
+
+fn starting_with(prefix: &str) -> JsValue {
+    IdbKeyRange::bound(&prefix.into(), &format!("{prefix}\u{ffff}").into()).expect("the bounds are in order").into()
+}
+
+fn tell_other_tabs(key: &str) {
+    OTHER_TABS.with(|tabs| tabs.as_ref().map(|tabs| tabs.post_message(&key.into())));
+}
+
+pub async fn get_value(key: &str) -> Option<JsValue> {
+    answer(store(IdbTransactionMode::Readonly).ok()?.get(&key.into())).await.ok().filter(|value| !value.is_undefined())
+}
+
+pub async fn put_value(key: &str, value: &JsValue) -> Result<(), Failure> {
+    let store = store(IdbTransactionMode::Readwrite)?;
+    store.put_with_key(value, &key.into()).map_err(describe)?;
+    outcome(&store.transaction(), "complete", "abort").await
+}
+
+pub async fn get(key: &str) -> Option<String> {
+    match UNSAVED.with_borrow(|unsaved| unsaved.get(key).cloned()) {
+        None => get_value(key).await?.as_string(),
+        unsaved => unsaved,
+    }
+}
+
+pub async fn all(prefix: &str) -> Result<BTreeMap<String, String>, Failure> {
+    let mut found = BTreeMap::new();
+    if DATABASE.with_borrow(Option::is_some) {
+        let (store, range) = (store(IdbTransactionMode::Readonly)?, starting_with(prefix));
+        let keys: Array = answer(store.get_all_keys_with_key(&range)).await?.unchecked_into();
+        let values: Array = answer(store.get_all_with_key(&range)).await?.unchecked_into();
+        found.extend(keys.iter().zip(values.iter()).filter_map(|(key, value)| key.as_string().zip(value.as_string())));
+    }
+    UNSAVED.with_borrow(|unsaved| {
+        found.extend(
+            unsaved.iter().filter(|(key, _)| key.starts_with(prefix)).map(|(key, value)| (key.clone(), value.clone())),
+        )
+    });
+    Ok(found)
+}
+
+/// Replaces a text with `edit` of it, in one transaction, so that no other tab's write falls between.
+/// Does nothing if `owner` has been deleted.
+pub async fn change(owner: Option<&str>, key: &str, mut edit: impl FnMut(Option<String>) -> String) {
+    let unsaved = |key: &str| UNSAVED.with_borrow(|unsaved| unsaved.get(key).cloned());
+    let mut edited = None;
+    let written = async {
+        let store = store(IdbTransactionMode::Readwrite)?;
+        let done = outcome(&store.transaction(), "complete", "abort");
+        if let Some(owner) = owner.filter(|owner| unsaved(owner).is_none())
+            && answer(store.get_key(&owner.into())).await?.is_undefined()
+        {
+            return Ok(());
+        }
+        let stored = answer(store.get(&key.into())).await?.as_string();
+        let new = edited.insert(edit(unsaved(key).or(stored)));
+        store.put_with_key(&new.as_str().into(), &key.into()).map_err(describe)?;
+        done.await
+    };
+    match written.await {
+        Ok(()) => {
+            UNSAVED.with_borrow_mut(|unsaved| unsaved.remove(key));
+            tell_other_tabs(key);
+        }
+        Err(failure) => {
+            let new = match edited {
+                Some(new) => new,
+                None => edit(get(key).await),
+            };
+            UNSAVED.with_borrow_mut(|unsaved| unsaved.insert(key.into(), new));
+            TROUBLE.set(Some(failure));
+        }
+    }
+}
+
+pub async fn delete(prefixes: &[&str]) -> Result<(), Failure> {
+    UNSAVED.with_borrow_mut(|unsaved| unsaved.retain(|key, _| !prefixes.iter().any(|prefix| key.starts_with(prefix))));
+    if DATABASE.with_borrow(Option::is_some) {
+        let store = store(IdbTransactionMode::Readwrite)?;
+        prefixes.iter().try_for_each(|prefix| store.delete(&starting_with(prefix)).map(drop).map_err(describe))?;
+        outcome(&store.transaction(), "complete", "abort").await?;
+    }
+    prefixes.iter().for_each(|prefix| tell_other_tabs(prefix));
+    Ok(())
+}
