@@ -12,7 +12,7 @@ use temario_shared::table::{Columns, Row, Table, TableError, read};
 const CLEAN: &str = "siglaTipo;ano;ementa;temas\nPL;2019;\"Dispõe sobre ações, \"\"já\"\"; e\nnão só\";\"Saúde; Viação, Transporte\"\nINC;0;Cria a Sessão;\n";
 
 fn labelled(bytes: &[u8]) -> Result<Vec<(Bill, Vec<String>)>, TableError> {
-    let Table { columns, rows } = read(bytes, &Columns::default())?;
+    let Table { columns, rows, .. } = read(bytes, &Columns::default())?;
     rows.map(|row| row.and_then(|row| Ok((row.bill(&columns)?, row.subjects(&columns)?.unwrap_or_default())))).collect()
 }
 
@@ -62,6 +62,9 @@ fn the_text_is_found_under_any_name_or_none() {
     let tables = [
         format!("Lista de março;;\n\nNº;Teor resumido;Autor\n1;{a};Ana\n2;{b};Bia\n"),
         format!("n,RESUMO\n1,\"{a}\"\n2,{b}\n"),
+        format!("Órgão:;Câmara\n1º signatário;Objeto;Nº\nAna;{a};1\nBia;{b};2\n"),
+        format!("[ID];Texto;Campo\n1;{a};x\n2;{b};Ementa\n"),
+        format!("Ementa da proposição legislativa\n{a}\n{b}\n"),
         format!("1\t{a}\n2\t{b}\n"),
         format!("{a}\n{b}\n"),
         format!("Proposições\n{a}\n{b}\n"),

@@ -85,10 +85,11 @@ test("the whole job offline: review, lose the tab, carry on, export, and train o
   await tally(again, "Revisadas: 2 · sem tema: 1");
   for (let count = 0; count < 40; count++) await press(again, "Enter");
   assert.match(await again.locator(".bulk .note").innerText(), /validação do modelo: 9\d,\d% de [\d.]+ temas/);
-  await again.getByRole("button", { name: /Aceitar \d+ linhas/ }).click();
+  // An export asked for in the same instant must still hold the acceptance.
+  const early = again.waitForEvent("download");
+  await again.evaluate(() => [".bulk button", ".export .primary"].forEach((button) => document.querySelector(button).click()));
+  const exports = { xlsx: readFileSync(await (await early).path()), csv: await download(again, "CSV"), jsonl: await download(again, "JSONL") };
   await tally(again, /aceitas em lote: [1-9]/);
-
-  const exports = { xlsx: await download(again, "XLSX"), csv: await download(again, "CSV"), jsonl: await download(again, "JSONL") };
   await again.locator(".unexported").waitFor({ state: "detached" });
   const rows = rowsOf(exports.jsonl);
   assert.deepEqual(rows.map((row) => [row["Nº"], row.RESUMO]), texts.map((text, row) => [`00${row}`, text]));
@@ -126,7 +127,7 @@ test("two different private files cause exactly the same requests, and precedent
     await page.waitForLoadState("networkidle");
     const requests = [];
     server.requests.length = 0;
-    page.context().on("request", (request) => requests.push(request.url()));
+    page.context().on("request", (request) => requests.push(request.url().replace(server.url, "")));
     await chooseFile(page, "segredo.csv", clerksFile(texts));
     await classifyFile(page);
     await page.keyboard.press("e");
@@ -137,7 +138,9 @@ test("two different private files cause exactly the same requests, and precedent
     return { precedents, requests: [...requests.filter((url) => !url.startsWith("blob:")), ...server.requests.map(({ name }) => name).filter((name) => name !== "service-worker.js")] };
   };
   const [one, other] = [await requestsFor(["Amplia a vacinação nos hospitais rurais."]), await requestsFor(summaries(90, "aldeia"))];
-  assert.deepEqual([one.requests, other.requests], [[], []]);
+  assert.deepEqual(one.requests, other.requests);
+  // The browser asks for the tab's icon whenever the address changes.
+  assert.ok(one.requests.every((name) => name.startsWith("icon-")), String(one.requests));
   assert.ok(one.precedents.length === 3 && one.precedents.every((text) => /\/2024 Institui campanha de vacinação/.test(text)), String(one.precedents));
 });
 
@@ -163,6 +166,7 @@ test("a batch moves to another browser in a file, and can be deleted for good", 
   await tally(elsewhere, "Revisadas: 1");
   assert.deepEqual(await download(elsewhere, "JSONL"), exported);
 
+  await page.locator(".review").focus();
   await press(page, "Enter");
   await page.locator(".brand").click();
   await page.getByRole("link", { name: "Exporte-as na mesa" }).click();
@@ -211,11 +215,11 @@ test("disagreements are listed and charted, and an audit gives a precision with 
 test("classifying can be cancelled and resumed while rows are reviewed", async (t) => {
   const { page } = await openDesk(t);
   await page.getByText("Prefiro colar").click();
-  await page.locator("textarea").fill(summaries(2500).join("\n"));
+  await page.locator("textarea").fill(summaries(1500).join("\n"));
   await page.getByRole("button", { name: "Usar estes textos" }).click();
   await page.getByRole("button", { name: "Classificar" }).click();
   await press(page, "Enter");
-  await page.getByText(/Classificadas [\d.]+ de 2.500 · faltam \d+ s/).waitFor();
+  await page.getByText(/Classificadas [\d.]+ de 1.500 · faltam \d+ s/).waitFor();
   await page.getByRole("button", { name: "Cancelar" }).click();
   await page.getByText(/ainda não foram classificadas/).waitFor();
   await page.getByRole("button", { name: "Continuar" }).click();

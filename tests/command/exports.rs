@@ -20,7 +20,7 @@ fn clerks_workbook() -> Vec<u8> {
             ["00123456789012345678", "Institui campanha de vacinação nos hospitais públicos de todo o país"],
         )
         .unwrap();
-    sheet.write_with_format(4, 3, &ExcelDateTime::from_ymd(2023, 2, 3).unwrap(), &format("d/m/yy")).unwrap();
+    sheet.write_with_format(4, 3, ExcelDateTime::from_ymd(2023, 2, 3).unwrap(), &format("d/m/yy")).unwrap();
     sheet
         .write_with_format(4, 4, 1234.5, &format("#,##0.00"))
         .unwrap()
@@ -28,6 +28,7 @@ fn clerks_workbook() -> Vec<u8> {
         .unwrap();
     sheet.write_string(4, 6, "=1+1").unwrap().write(4, 7, 2023).unwrap();
     sheet.write_row(5, 1, ["2", ""]).unwrap().write_string(5, 6, "'@x").unwrap();
+    sheet.write_with_format(5, 5, 1310100, &format("00000\\-000")).unwrap();
     workbook.save_to_buffer().unwrap()
 }
 
@@ -46,6 +47,8 @@ fn every_value_survives_each_format_and_none_turns_into_a_formula() {
         json!([["Saúde"], [56], "nao_revisado"])
     );
     assert_eq!((&rows[1]["aviso_do_temario"], &rows[1]["Nota"]), (&json!("sem texto"), &json!("'@x")));
+
+    assert_eq!(rows[1]["Código"], "01310-100");
 
     for name in ["out.xlsx", "out.csv"] {
         scratch.run(&format!("classify in.xlsx --output {name}"));
@@ -98,6 +101,9 @@ fn training_takes_only_the_rows_a_person_looked_at() {
     scratch.run("classify export.jsonl --output export.xlsx");
     let said = scratch.run("train export.xlsx --recipe tiny.toml --device cpu --output model").stderr;
     assert!(said.contains("36 bills for training and 4 for validation, 3 subjects"), "{said}");
+    scratch.write("bills.jsonl", lines(&invented_bills(9, 1)));
+    scratch.run("classify bills.jsonl --output untouched.csv");
+    scratch.fails("train untouched.csv --recipe tiny.toml --output model", "no row has both a summary and a subject");
 }
 
 #[test]
@@ -115,7 +121,7 @@ fn continuing_learns_a_new_subject_and_refuses_a_worse_model() {
 
     let kept = scratch.read("next");
     scratch.write("more.jsonl", lines(&invented_bills(60, 3)));
-    scratch.fails(&format!("{more}30 --epochs 1"), "scores below the one it continues");
+    scratch.fails(&format!("{more}1.0 --epochs 1"), "scores below the one it continues");
     assert!(scratch.read("next") == kept);
 }
 

@@ -130,7 +130,7 @@ fn a_broken_file_of_the_chamber_is_never_passed_over() {
     write_folder(&scratch, "csv", csv);
     scratch.fails("stats csv/proposicoesTemas-2020.csv csv/proposicoesAutores-2020.csv", "there are no bills");
     scratch.write("csv/proposicoesTemas-2021.csv", "<!doctype html><title>Erro</title>");
-    scratch.fails("stats csv", "proposicoesTemas-2021.csv: missing column");
+    scratch.fails("stats csv", "proposicoesTemas-2021.csv: this is a web page");
     scratch.write("cut.xlsx", &chamber::xlsx(&chamber::bills())[..500]);
     scratch.fails("stats cut.xlsx", "cut short");
     std::fs::create_dir(scratch.path("empty")).unwrap();

@@ -87,7 +87,9 @@ impl Columns {
     /// Whether a row with this name in it is the header.
     pub(super) fn marks_header(&self, name: &str) -> bool {
         let name = key(name);
-        name == self.summary.key
+        let is_usual = !self.summary.is_given && TEXT_NAMES.iter().any(|usual| usual.replace('_', "") == name);
+        is_usual
+            || name == self.summary.key
             || (self.allows_companions && ["uriproposicao", "idproposicao"].contains(&name.as_str()))
     }
 

@@ -25,7 +25,10 @@ pub fn rows<'a>(
     input: super::Source<'a>,
     columns: &Columns,
 ) -> Result<impl Iterator<Item = Result<Row, TableError>> + Send + use<'a>, TableError> {
-    let (separator, Header { rows, names, .. }) = find_header(head, columns)?;
+    let (separator, Header { rows, names, is_sure, .. }) = find_header(head, columns)?;
+    if columns.summary.is_given && !is_sure {
+        return Err(columns.summary.missing(names.iter().map(String::as_str)));
+    }
     let input = input.chain(&b"\n"[..]).chain(END_MARK.as_bytes());
     let records = reader(input, separator).into_records().skip(rows);
     // The `csv` crate starts a record between the two bytes of a line break.

@@ -1,5 +1,6 @@
 //! Finding the header among the first rows of a grid.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::{Columns, TableError, at_line};
@@ -21,18 +22,23 @@ fn filled(row: &[String]) -> usize {
     row.iter().filter(|cell| !cell.trim().is_empty()).count()
 }
 
-/// The first row that names the wanted column, or else the first that is about as full as any.
-/// If that one reads like data, the table has no header.
+/// The first row that names the wanted column, or else the fullest row of names that comes before the
+/// first sentence. If there is neither, the table has no header.
 pub fn find(rows: &[Vec<String>], columns: &Columns) -> Result<Header, TableError> {
-    let marked = (0..rows.len()).filter(|&index| rows[index].iter().any(|name| columns.marks_header(name)));
-    // A title has one cell, and may well be the wanted column's name.
-    let marked = marked.min_by_key(|&index| filled(&rows[index]) < 2);
     let most = rows.iter().map(|row| filled(row)).max().unwrap_or(0);
-    let is_name = |cell: &String| {
-        cell.split_whitespace().count() <= if most > 1 { 6 } else { 3 }
-            && !cell.trim().starts_with(|c: char| c.is_ascii_digit())
+    let marked = (0..rows.len()).filter(|&index| rows[index].iter().any(|name| columns.marks_header(name)));
+    // A title has few cells, and one may well be the wanted column's name.
+    let marked = marked.min_by_key(|&index| (2 * filled(&rows[index]) <= most, filled(&rows[index]) < 2));
+    let words = |cell: &String| cell.split_whitespace().count();
+    let is_name = |cell: &&String| {
+        words(cell) <= 4 && cell.contains(char::is_alphabetic) && !(words(cell) > 2 && cell.trim().ends_with('.'))
     };
-    let full = rows.iter().position(|row| 2 * filled(row) > most).filter(|&index| rows[index].iter().all(is_name));
+    let has_sentence = |row: &Vec<String>| filled(row) >= most.min(2) && row.iter().any(|cell| words(cell) > 6);
+    let before_data = rows.iter().position(has_sentence).map_or(rows.len(), |index| index + 1);
+    let of_names =
+        (0..before_data).filter(|&index| 2 * rows[index].iter().filter(is_name).count() > filled(&rows[index]));
+    let full =
+        of_names.min_by_key(|&index| Reverse(filled(&rows[index]))).filter(|&index| 2 * filled(&rows[index]) > most);
     let Some(index) = marked.or(full) else {
         let names =
             (1..=rows.iter().map(Vec::len).max().unwrap_or(1)).map(|number| format!("coluna_{number}")).collect();

@@ -21,6 +21,8 @@ use flate2::read::MultiGzDecoder;
 pub use columns::{Column, Columns, Sureness};
 pub use row::Row;
 
+use crate::text::key;
+
 /// How much of a file decides its encoding, separator and header.
 const HEAD_BYTES: u64 = 1 << 20;
 /// How many rows decide which columns hold what.
@@ -38,6 +40,8 @@ pub enum TableError {
     Unpacks,
     #[error("this is a PDF, not a table; ask for the spreadsheet that it was made from")]
     Pdf,
+    #[error("this is a web page or XML, not a table; open it in a spreadsheet program and save it as XLSX")]
+    Markup,
     #[error("missing column `{wanted}`; the columns found are: {found}")]
     MissingColumn { wanted: String, found: String },
     #[error("line {line}: {problem}")]
@@ -63,6 +67,8 @@ pub struct Table<'a> {
     /// Those asked for, or those found in their place.
     pub columns: Columns,
     pub rows: Rows<'a>,
+    /// Those that have rows, but not the columns.
+    pub skipped_sheets: Vec<String>,
 }
 
 /// Streams the rows of `input`, from every sheet that has the columns. Blank rows are not rows. At the
@@ -70,7 +76,7 @@ pub struct Table<'a> {
 pub fn read<'a>(input: impl Read + Send + 'a, wanted: &Columns) -> Result<Table<'a>, TableError> {
     let mut sampled = Vec::new();
     for mut sheet in sheets(input, wanted, usize::MAX)? {
-        sampled.push((sheet.rows.by_ref().take(SAMPLE_ROWS).collect::<Result<Vec<Row>, _>>()?, sheet.rows));
+        sampled.push((sheet.rows.by_ref().take(SAMPLE_ROWS).collect::<Result<Vec<Row>, _>>()?, sheet));
     }
     let found = sampled
         .iter()
@@ -78,12 +84,26 @@ pub fn read<'a>(input: impl Read + Send + 'a, wanted: &Columns) -> Result<Table<
         .filter(|(_, sureness)| *sureness > Sureness::Longest);
     let surest = found.reduce(|surest, other| if other.1 > surest.1 { other } else { surest });
     let columns = surest.map_or_else(|| wanted.clone(), |(columns, _)| columns);
-    let has_column = |sample: &[Row]| sample.iter().any(|row| row.has_wanted_column(&columns));
-    if sampled.iter().any(|(sample, _)| has_column(sample)) {
-        sampled.retain(|(sample, _)| has_column(sample));
-    }
-    let rows = sampled.into_iter().flat_map(|(sample, rest)| sample.into_iter().map(Ok).chain(rest));
-    Ok(Table { rows: Box::new(require_summaries(Box::new(rows), columns.clone())), columns })
+    let exactly = Columns { summary: Column::given(&columns.summary.name), ..columns.clone() };
+    let has_column = |sample: &[Row]| sample.iter().any(|row| row.has_wanted_column(&exactly));
+    let is_found = sampled.iter().any(|(sample, _)| has_column(sample));
+    let skipped =
+        sampled.extract_if(.., |(sample, _)| is_found && !has_column(sample)).filter(|(sample, _)| !sample.is_empty());
+    let skipped_sheets = skipped.map(|(_, sheet)| sheet.name).collect();
+    // Later sheets take the first one's spelling of each name, so that they share its columns.
+    let spellings: Vec<String> =
+        sampled.first().into_iter().flat_map(|(sample, _)| all_names(sample)).map(String::from).collect();
+    let respell = move |mut row: Row| {
+        for (name, _) in row.cells.iter_mut().filter(|(name, _)| !spellings.contains(name)) {
+            spellings.iter().find(|first| key(first) == key(name)).into_iter().for_each(|first| name.clone_from(first));
+        }
+        row
+    };
+    let rows = sampled.into_iter().enumerate().flat_map(move |(index, (sample, sheet))| {
+        let respell = respell.clone();
+        sample.into_iter().map(Ok).chain(sheet.rows).map(move |row| if index == 0 { row } else { row.map(&respell) })
+    });
+    Ok(Table { rows: Box::new(require_summaries(Box::new(rows), exactly)), columns, skipped_sheets })
 }
 
 /// A workbook is read at once, and no further than about `most_rows` a sheet. Other tables are streamed.
@@ -111,10 +131,13 @@ pub fn all_names(rows: &[Row]) -> Vec<&str> {
 
 fn text_rows<'a>(text: Source<'a>, columns: &Columns) -> Result<Rows<'a>, TableError> {
     let (head, text) = peek(text)?;
-    match head.trim_ascii_start().first() {
-        None => Err(TableError::Empty),
-        Some(b'{' | b'[') => Ok(Box::new(json::rows(BufReader::new(text)))),
-        Some(_) => Ok(Box::new(delimited::rows(&head, text, columns)?)),
+    match head.trim_ascii_start() {
+        [] => Err(TableError::Empty),
+        [b'<', ..] => Err(TableError::Markup),
+        // A header may start with "[ID]".
+        [b'[', next, ..] if next.is_ascii_alphabetic() => Ok(Box::new(delimited::rows(&head, text, columns)?)),
+        [b'{' | b'[', ..] => Ok(Box::new(json::rows(BufReader::new(text)))),
+        _ => Ok(Box::new(delimited::rows(&head, text, columns)?)),
     }
 }
 

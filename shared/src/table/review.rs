@@ -76,6 +76,10 @@ impl Row {
 
     /// Adds the verdict's columns in place of any from an earlier pass.
     pub fn conclude(&mut self, Verdict { estimated, silence, subjects, state }: Verdict) {
+        if !self.names().any(|name| name == ESTIMATED || name == STATE) {
+            // The table's own columns, which only happen to have our names.
+            self.cells.iter_mut().filter(|(name, _)| is_added(name)).for_each(|(name, _)| *name += "_original");
+        }
         let kept_before = |index: usize| self.cells[..index].iter().filter(|(name, _)| !is_added(name)).count();
         let formats = self.formats.iter().filter(|(index, _)| !is_added(&self.cells[*index].0));
         self.formats = formats.map(|(index, format)| (kept_before(*index), format.clone())).collect();
@@ -107,6 +111,14 @@ impl Row {
         }
     }
 
+    pub fn is_from_an_export(&self) -> bool {
+        self.place_of(STATE).is_some()
+    }
+
+    fn place_of(&self, wanted: &str) -> Option<usize> {
+        self.names().position(|name| name.len().abs_diff(wanted.len()) < 6 && key(name) == key(wanted))
+    }
+
     pub fn is_overlong(&self) -> bool {
         let is_cut = |index: usize| self.text(index).is_ok_and(|text| fitting(&text).len() < text.len());
         (0..self.cells.len())
@@ -115,10 +127,7 @@ impl Row {
 
     /// What a person decided of this row, if it comes from an export.
     pub fn review(&self) -> Result<Option<(State, Vec<String>)>, TableError> {
-        let place = |wanted: &str| {
-            self.names().position(|name| name.len().abs_diff(wanted.len()) < 6 && key(name) == key(wanted))
-        };
-        let Some((state, subjects)) = place(STATE).zip(place(SUBJECTS)) else { return Ok(None) };
+        let Some((state, subjects)) = self.place_of(STATE).zip(self.place_of(SUBJECTS)) else { return Ok(None) };
         let written = self.text(state)?;
         let state = State::ALL
             .into_iter()

@@ -106,23 +106,22 @@ fn grid(workbook: &mut Sheets<Cursor<&[u8]>>, name: &str, most_rows: usize) -> R
 /// A cell as JSON, and the format that shows it as it was.
 fn typed<'a>(data: &Data, format: Option<&'a str>) -> Option<(Value, Option<&'a str>)> {
     let format = format.filter(|format| !["general", "@", ""].contains(&format.to_lowercase().as_str()));
-    let is_whole = |number: f64| number.fract() == 0.0 && number.abs() < 1e15;
+    let is_whole = |number: f64| number.fract() == 0.0 && number.abs() < 2f64.powi(53);
     Some(match data {
         Data::Empty => return None,
         Data::String(text) if text.is_empty() => return None,
         Data::Int(number) => return typed(&Data::Float(*number as f64), format),
-        // Zeros that only the format adds are part of what the clerk sees.
         Data::Float(number)
             if is_whole(*number)
-                && format.is_some_and(|format| format.len() > 1 && format.bytes().all(|sign| sign == b'0')) =>
+                && let Some(shown) = format.and_then(|mask| masked(*number as i64, mask)) =>
         {
-            (json!(format!("{:01$}", *number as i64, format?.len())), None)
+            (json!(shown), None)
         }
         Data::Float(number) if is_whole(*number) => (json!(*number as i64), format),
         Data::Float(number) => (json!(number), format),
         Data::Bool(truth) => (json!(truth), None),
         Data::DateTime(span) if span.is_duration() || span.as_f64() < 1.0 => {
-            (json!(span.as_f64()), format.or(Some("[h]:mm:ss")))
+            (json!(clock((span.as_f64() * 86_400.0).round() as i64)), None)
         }
         Data::DateTime(moment) => match moment.to_ymd_hms_milli() {
             (year, month, day, 0, 0, 0, _) => (json!(format!("{year:04}-{month:02}-{day:02}")), Some(DATE)),
@@ -133,8 +132,34 @@ fn typed<'a>(data: &Data, format: Option<&'a str>) -> Option<(Value, Option<&'a 
         Data::DateTimeIso(moment) => {
             (json!(moment.replace('T', " ")), Some(if moment.contains('T') { DATE_AND_TIME } else { DATE }))
         }
+        Data::DurationIso(span) => {
+            (json!(span.parse::<jiff::SignedDuration>().map_or(span.clone(), |span| clock(span.as_secs()))), None)
+        }
         other => (json!(other.to_string()), None),
     })
+}
+
+fn clock(seconds: i64) -> String {
+    format!("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)
+}
+
+/// A number under a format such as `0000` or `00000\-000`, whose zeros are part of what the clerk sees.
+fn masked(number: i64, mask: &str) -> Option<String> {
+    let (mut signs, mut parts) = (mask.chars(), Vec::new());
+    while let Some(sign) = signs.next() {
+        match sign {
+            '0' => parts.push(None),
+            '\\' => parts.push(signs.next()),
+            '"' => parts.extend(signs.by_ref().take_while(|&sign| sign != '"').map(Some)),
+            '-' | '/' | ' ' => parts.push(Some(sign)),
+            _ => return None,
+        }
+    }
+    let places = parts.iter().filter(|part| part.is_none()).count();
+    let digits =
+        Some(format!("{number:0places$}")).filter(|digits| places > 1 && number >= 0 && digits.len() == places)?;
+    let mut digits = digits.chars();
+    parts.into_iter().map(|part| part.or_else(|| digits.next())).collect()
 }
 
 fn rows(

@@ -23,7 +23,7 @@ pub struct Entries {
     unclear_year: Option<TableError>,
     /// Whether the table has the Chamber's columns, and so the Chamber's ids.
     pub is_chambers: bool,
-    /// Whether it is an export with decisions, whose subjects are then only those of the rows a person looked at.
+    /// Whether it is an export, whose subjects are then only those of the rows a person looked at.
     pub has_reviews: bool,
     pub lacks_subjects: Option<TableError>,
 }
@@ -44,7 +44,7 @@ pub struct Signature {
 }
 
 impl Entries {
-    pub fn read(Table { rows, ref columns }: Table) -> Result<Self, TableError> {
+    pub fn read(Table { rows, ref columns, .. }: Table) -> Result<Self, TableError> {
         let (mut entries, mut layout) = (Self::default(), Layout::default());
         for row in rows {
             let row = row?;
@@ -52,12 +52,6 @@ impl Entries {
                 layout = Layout::of(&row);
             }
             entries.add(&mut Cells { row: &row, layout: &layout, unclear: None, unclear_year: None }, columns)?;
-        }
-        if entries.has_reviews {
-            entries.lacks_subjects = None;
-            let unreviewed =
-                entries.bills.iter_mut().filter(|bill| matches!(bill.record.subjects, Subjects::Official(_)));
-            unreviewed.for_each(|bill| bill.record.subjects = Subjects::None);
         }
         let is_fatal = !entries.are_typos();
         entries.unclear_year.take().filter(|_| is_fatal).map_or(Ok(entries), Err)
@@ -82,10 +76,10 @@ impl Entries {
             }
             self.is_chambers |= cells.has(&["siglatipo"]);
             let mut version = cells.bill(columns)?;
-            if let Some((state, subjects)) = columns.reads_reviews.then(|| cells.row.review()).transpose()?.flatten() {
-                self.has_reviews = true;
-                version.record.subjects =
-                    if state.was_looked_at() { Subjects::Reviewed(subjects) } else { Subjects::None };
+            if columns.reads_reviews && cells.row.is_from_an_export() {
+                (self.has_reviews, self.lacks_subjects) = (true, None);
+                let review = cells.row.review()?.filter(|(state, _)| state.was_looked_at());
+                version.record.subjects = review.map_or(Subjects::None, |(_, subjects)| Subjects::Reviewed(subjects));
             }
             let Record { id, kind, summary, .. } = &version.record;
             // Such as a row of totals.

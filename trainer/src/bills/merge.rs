@@ -48,7 +48,10 @@ impl Merger {
         let (table, are_typos) = (self.are_chambers.len(), entries.are_typos());
         self.are_chambers.push(entries.is_chambers);
         if entries.has_reviews {
-            eprintln!("{} is an export of the desk: only the rows that a person looked at count", path.display());
+            eprintln!(
+                "{} is an export, so only the rows that a person looked at count (--label names other subjects)",
+                path.display()
+            );
         }
         self.report.files += 1;
         self.report.rows += entries.rows();

@@ -51,6 +51,10 @@ fn read_table<'a>(input: impl io::Read + Send + 'a, wanted: &Columns, path: &Pat
             table.columns.summary.name
         );
     }
+    table
+        .skipped_sheets
+        .iter()
+        .for_each(|sheet| eprintln!("{}: skipped the sheet \"{sheet}\", which lacks the columns", path.display()));
     Ok(table)
 }
 
@@ -118,7 +122,7 @@ pub fn joined_rows(inputs: &[PathBuf], columns: &Columns, label: &str) -> Result
         let cells = export::facts(&bill, source).into_iter();
         Ok(Row::new(line, cells.map(|(name, value)| (name, to_raw_value(&value).expect("it is JSON"))).collect()))
     };
-    Ok(Table { rows: Box::new((1..).zip(bills).map(row)), columns: Columns::default() })
+    Ok(Table { rows: Box::new((1..).zip(bills).map(row)), columns: Columns::default(), skipped_sheets: Vec::new() })
 }
 
 pub fn model_input(record: &Record) -> Bill {

@@ -146,7 +146,7 @@ impl Classify {
 
     fn classify(
         &self,
-        Table { mut rows, columns }: Table<'static>,
+        Table { mut rows, columns, .. }: Table<'static>,
         runner: &Runner,
         format: Format,
         output: &mut dyn Write,

@@ -64,7 +64,7 @@ impl Stats {
     }
 }
 
-fn count(Table { rows, ref columns }: Table, reader: &Reader, counter: &mut Counter) -> Result<()> {
+fn count(Table { rows, ref columns, .. }: Table, reader: &Reader, counter: &mut Counter) -> Result<()> {
     let mut rows = rows.peekable();
     while rows.peek().is_some() {
         counter.add(&rows.by_ref().take(ROWS_PER_CHUNK).collect::<Result<Vec<Row>, _>>()?, columns, reader)?;

@@ -109,6 +109,9 @@ pub fn write(lists: &[(String, List)]) -> Vec<u8> {
     Packer::new().add(&(keys, lengths)).add(&gaps).add(&details).finish()
 }
 
+/// The keys, the lengths of each one's gaps and details, and those bytes.
+type Stored<'a> = (Vec<String>, Vec<(usize, usize)>, &'a [u8], &'a [u8]);
+
 pub struct Shard {
     /// Each key with its ranges of `gaps` and of `details`.
     keys: Vec<(String, Range<usize>, Range<usize>)>,
@@ -125,7 +128,7 @@ pub struct Entry<'a> {
 impl Shard {
     pub fn read(bytes: &[u8]) -> Result<Self, Error> {
         let inflated = inflate(bytes)?;
-        let (keys, lengths, gaps, details): (Vec<String>, Vec<(usize, usize)>, &[u8], &[u8]) = parse(&inflated)?;
+        let (keys, lengths, gaps, details): Stored = parse(&inflated)?;
         let (mut gaps_end, mut details_end) = (0, 0);
         let take = |end: &mut usize, length: usize, all: &[u8]| {
             let range = *end..end.checked_add(length).filter(|&end| end <= all.len())?;

@@ -1,6 +1,8 @@
 //! One file's rows, the model's answers and the clerk's decisions. docs/formats.md gives the records.
 //! The rows stay in the database; the rest is held here too.
 
+use std::collections::BTreeMap;
+
 use js_sys::Date;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -24,6 +26,8 @@ pub struct Facts {
     pub text_column: String,
     /// The model's, which answers refer to by index.
     pub subjects: Vec<String>,
+    /// The model's too: right and chosen subjects in validation, at each level of confidence.
+    pub precision_by_level: BTreeMap<u8, [usize; 2]>,
     /// False while its rows are being stored.
     pub is_whole: bool,
     /// Decisions up to this time exist in some file too.
@@ -42,12 +46,19 @@ pub struct Estimate {
     pub given: Vec<usize>,
 }
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Decision {
     pub state: State,
     pub subjects: Vec<String>,
     /// In milliseconds since 1970.
     pub at: f64,
+}
+
+/// Whenever it was made.
+impl PartialEq for Decision {
+    fn eq(&self, other: &Self) -> bool {
+        (self.state, &self.subjects) == (other.state, &other.subjects)
+    }
 }
 
 /// A row, the decision that this tab knows it to have, and the one it is to get.
@@ -89,6 +100,14 @@ impl Facts {
         database::change(None, &self.own_key(), |_| json(self)).await;
     }
 
+    /// Once all its rows are in. If the browser refused some, it is whole only for as long as this tab is open.
+    pub async fn finish(&self) -> Self {
+        if database::has_unsaved(&format!("{}/", self.id)) {
+            database::hold(&self.own_key(), json(self));
+        }
+        self.change(|facts| facts.is_whole = true).await
+    }
+
     /// Edits the stored facts, which another tab may have changed, and returns them.
     pub async fn change(&self, edit: impl Fn(&mut Self)) -> Self {
         let mut changed = self.clone();
@@ -106,7 +125,7 @@ impl Facts {
     }
 
     pub async fn stored_rows(&self, chunk: usize) -> Result<String, Failure> {
-        database::get(&self.key("rows", chunk)).await.ok_or("the batch's rows are no longer in this browser".into())
+        database::get(&self.key("rows", chunk)).await?.ok_or("the batch's rows are no longer in this browser".into())
     }
 
     pub async fn rows(&self, chunk: usize) -> Result<Vec<Row>, Failure> {

@@ -56,8 +56,8 @@ pub async fn open(on_change: impl Fn(String) + 'static) {
     }
 }
 
-pub fn has_unsaved() -> bool {
-    UNSAVED.with_borrow(|unsaved| !unsaved.is_empty())
+pub fn has_unsaved(prefix: &str) -> bool {
+    UNSAVED.with_borrow(|unsaved| unsaved.keys().any(|key| key.starts_with(prefix)))
 }
 
 /// Starts listening at once, and not when first awaited.
@@ -104,8 +104,11 @@ fn tell_other_tabs(key: &str) {
     OTHER_TABS.with(|tabs| tabs.as_ref().map(|tabs| tabs.post_message(&key.into())));
 }
 
-pub async fn get_value(key: &str) -> Option<JsValue> {
-    answer(store(IdbTransactionMode::Readonly).ok()?.get(&key.into())).await.ok().filter(|value| !value.is_undefined())
+pub async fn get_value(key: &str) -> Result<Option<JsValue>, Failure> {
+    if DATABASE.with_borrow(Option::is_none) {
+        return Ok(None);
+    }
+    Ok(Some(answer(store(IdbTransactionMode::Readonly)?.get(&key.into())).await?).filter(|value| !value.is_undefined()))
 }
 
 pub async fn put_value(key: &str, value: &JsValue) -> Result<(), Failure> {
@@ -114,10 +117,10 @@ pub async fn put_value(key: &str, value: &JsValue) -> Result<(), Failure> {
     outcome(&store.transaction(), "complete", "abort").await
 }
 
-pub async fn get(key: &str) -> Option<String> {
+pub async fn get(key: &str) -> Result<Option<String>, Failure> {
     match UNSAVED.with_borrow(|unsaved| unsaved.get(key).cloned()) {
-        None => get_value(key).await?.as_string(),
-        unsaved => unsaved,
+        None => Ok(get_value(key).await?.and_then(|value| value.as_string())),
+        unsaved => Ok(unsaved),
     }
 }
 
@@ -138,37 +141,32 @@ pub async fn all(prefix: &str) -> Result<BTreeMap<String, String>, Failure> {
 }
 
 /// Replaces a text with `edit` of it, in one transaction, so that no other tab's write falls between.
-/// Does nothing if `owner` has been deleted.
+/// Does nothing if `owner` has been deleted. What has once been held in memory stays there, with all
+/// that it owns: written later, it could undo another tab's work.
 pub async fn change(owner: Option<&str>, key: &str, mut edit: impl FnMut(Option<String>) -> String) {
-    let unsaved = |key: &str| UNSAVED.with_borrow(|unsaved| unsaved.get(key).cloned());
-    let mut edited = None;
-    let written = async {
-        let store = store(IdbTransactionMode::Readwrite)?;
-        let done = outcome(&store.transaction(), "complete", "abort");
-        if let Some(owner) = owner.filter(|owner| unsaved(owner).is_none())
-            && answer(store.get_key(&owner.into())).await?.is_undefined()
-        {
-            return Ok(());
-        }
-        let stored = answer(store.get(&key.into())).await?.as_string();
-        let new = edited.insert(edit(unsaved(key).or(stored)));
-        store.put_with_key(&new.as_str().into(), &key.into()).map_err(describe)?;
-        done.await
-    };
-    match written.await {
-        Ok(()) => {
-            UNSAVED.with_borrow_mut(|unsaved| unsaved.remove(key));
-            tell_other_tabs(key);
-        }
-        Err(failure) => {
-            let new = match edited {
-                Some(new) => new,
-                None => edit(get(key).await),
-            };
-            UNSAVED.with_borrow_mut(|unsaved| unsaved.insert(key.into(), new));
-            TROUBLE.set(Some(failure));
+    if !UNSAVED.with_borrow(|unsaved| owner.into_iter().chain([key]).any(|key| unsaved.contains_key(key))) {
+        let written = async {
+            let store = store(IdbTransactionMode::Readwrite)?;
+            let done = outcome(&store.transaction(), "complete", "abort");
+            if let Some(owner) = owner
+                && answer(store.get_key(&owner.into())).await?.is_undefined()
+            {
+                return Ok(());
+            }
+            let new = edit(answer(store.get(&key.into())).await?.as_string());
+            store.put_with_key(&new.into(), &key.into()).map_err(describe)?;
+            done.await
+        };
+        match written.await {
+            Ok(()) => return tell_other_tabs(key),
+            Err(failure) => TROUBLE.set(Some(failure)),
         }
     }
+    hold(key, edit(get(key).await.unwrap_or_default()));
+}
+
+pub fn hold(key: &str, text: String) {
+    UNSAVED.with_borrow_mut(|unsaved| unsaved.insert(key.into(), text));
 }
 
 pub async fn delete(prefixes: &[&str]) -> Result<(), Failure> {

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use futures::lock::Mutex;
 use js_sys::{Array, Uint8Array};
 use serde::{Deserialize, Serialize};
+use temario_protocol::Loaded;
 use temario_protocol::tables::{CHUNK, Choice, Format, MOST_ROWS, Refusal, Reply, Request, Row, Sheet, Verdict};
 use wasm_bindgen::JsValue;
 use web_sys::Blob;
@@ -17,6 +18,9 @@ use crate::site;
 
 const PATIENCE_MS: u32 = 600_000;
 pub const BATCH_START: &str = "{\"temario_batch\":";
+
+/// The worker does one job at a time, and a job takes many messages.
+static TURN: Mutex<()> = Mutex::new(());
 
 thread_local! {
     static LINE: Rc<Mutex<Option<Rc<Line>>>> = Rc::default();
@@ -58,6 +62,7 @@ fn unexpected<T>() -> Result<T, Refusal> {
 }
 
 pub async fn preview(bytes: Uint8Array) -> Result<Vec<Sheet>, Refusal> {
+    let _turn = TURN.lock().await;
     if let Told::Reply(Reply::Sheets(sheets)) = send(bytes.into()).await? { Ok(sheets) } else { unexpected() }
 }
 
@@ -65,14 +70,25 @@ pub async fn preview(bytes: Uint8Array) -> Result<Vec<Sheet>, Refusal> {
 pub async fn import(
     name: String,
     choice: Choice,
-    subjects: Vec<String>,
+    model: Loaded,
     progress: impl Fn(usize, usize),
 ) -> Result<Facts, Refusal> {
+    let _turn = TURN.lock().await;
+    let Loaded { subjects, precision_by_level, .. } = model;
     let text_column = choice.columns[0].clone();
     let Told::Reply(Reply::Counted(rows)) = send(json(&Request::Start(choice)).into()).await? else {
         return unexpected();
     };
-    let facts = Facts { version: VERSION, id: Facts::new_id(), name, rows, text_column, subjects, ..Facts::default() };
+    let facts = Facts {
+        version: VERSION,
+        id: Facts::new_id(),
+        name,
+        rows,
+        text_column,
+        subjects,
+        precision_by_level,
+        ..Facts::default()
+    };
     facts.create().await;
     for chunk in 0..facts.chunks() {
         let Told::Reply(Reply::Rows(rows)) = send(json(&Request::Next).into()).await? else { return unexpected() };
@@ -84,7 +100,7 @@ pub async fn import(
         }
         progress(chunk * CHUNK, facts.rows);
     }
-    Ok(facts.change(|facts| facts.is_whole = true).await)
+    Ok(facts.finish().await)
 }
 
 /// The parts of the file.
@@ -94,6 +110,7 @@ pub async fn export(
     verdicts: Vec<Verdict>,
     progress: impl Fn(usize, usize),
 ) -> Result<Array, Refusal> {
+    let _turn = TURN.lock().await;
     send(json(&Request::BeginExport(format)).into()).await?;
     let mut verdicts = verdicts.into_iter();
     for chunk in 0..facts.chunks() {
@@ -125,7 +142,7 @@ pub async fn pack(facts: &Facts) -> Result<Array, Failure> {
         add(format!("rows {chunk} {}", facts.stored_rows(chunk).await?))?;
         for part in ["answers", "decisions"] {
             database::get(&facts.key(part, chunk))
-                .await
+                .await?
                 .map(|text| add(format!("{part} {chunk} {text}")))
                 .transpose()?;
         }
@@ -164,5 +181,5 @@ pub async fn unpack(bytes: &[u8]) -> Result<Facts, Failure> {
     for (part, chunk, text) in records {
         facts.put(part, chunk, text).await;
     }
-    Ok(facts.change(|facts| facts.is_whole = true).await)
+    Ok(facts.finish().await)
 }

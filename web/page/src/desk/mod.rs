@@ -8,6 +8,7 @@ mod files;
 pub mod unexported;
 mod views;
 
+use futures::lock::Mutex;
 use gloo::events::{EventListener, EventListenerOptions};
 use gloo::utils::window;
 use js_sys::Uint8Array;
@@ -25,6 +26,9 @@ use classifying::{Classifying, Run};
 pub use views::DeskApp;
 
 const MODEL: &str = "model";
+
+/// Held while decisions are on their way to the database, so that an export cannot miss them.
+static DECIDING: Mutex<()> = Mutex::new(());
 
 #[derive(Clone, Copy)]
 pub struct Desk {
@@ -54,13 +58,18 @@ impl Desk {
         spawn_local(Store.do_without_network());
         spawn_local(async move {
             database::open(move |key| spawn_local(desk.follow_other_tab(key))).await;
-            let own_model = database::get_value(MODEL).await.map(JsCast::unchecked_into);
+            let own_model = database::get_value(MODEL).await.unwrap_or_default().map(JsCast::unchecked_into);
             desk.has_own_model.set(own_model.is_some());
             spawn_local(engines.use_model(own_model));
             desk.follow_address().await;
         });
         window_event_listener(leptos::ev::hashchange, move |_| spawn_local(desk.follow_address()));
-        let warn = |event: &web_sys::Event| _ = database::has_unsaved().then(|| event.prevent_default());
+        // Or the browser would leave the desk to show a dropped file.
+        window_event_listener(leptos::ev::dragover, |event| event.prevent_default());
+        window_event_listener(leptos::ev::drop, |event| {
+            event.data_transfer().and_then(|dropped| dropped.files()?.get(0)).inspect(|_| event.prevent_default());
+        });
+        let warn = |event: &web_sys::Event| _ = database::has_unsaved("").then(|| event.prevent_default());
         EventListener::new_with_options(
             &window(),
             "beforeunload",
@@ -68,10 +77,11 @@ impl Desk {
             warn,
         )
         .forget();
-        let (id, has_gpu) =
-            (Memo::new(move |_| desk.batch.with(|batch| batch.facts.id.clone())), Memo::new(move |_| engines.in_use()));
+        let id = Memo::new(move |_| desk.batch.with(|batch| batch.facts.id.clone()));
+        let engine = Memo::new(move |_| engines.in_use());
         Effect::new(move |last_id: Option<String>| {
-            (desk.classifying.workers.track(), has_gpu.track());
+            desk.classifying.workers.track();
+            engine.track();
             if last_id != Some(id.get()) || desk.classifying.run.get_untracked() != Run::Cancelled {
                 desk.classifying.start(desk);
             }
@@ -132,7 +142,7 @@ impl Desk {
                 None => go(""),
             }
         } else if let Some(text) =
-            async { database::get(Some(&key).filter(|key| key.starts_with(&format!("{id}/")))?).await }.await
+            async { database::get(Some(&key).filter(|key| key.starts_with(&format!("{id}/")))?).await.ok()? }.await
         {
             self.edit(&id, |batch| batch.take(&key, &text));
         }
@@ -141,7 +151,7 @@ impl Desk {
     /// Returns the changes that were made. The others met another tab's decision, which stays.
     async fn decide(self, changes: Vec<Change>) -> Vec<Change> {
         let (facts, mut made) = (self.peek(|batch| batch.facts.clone()), Vec::new());
-        let mut stored = Vec::new();
+        let (_turn, mut stored) = (DECIDING.lock().await, Vec::new());
         for changes in changes.chunk_by(|a, b| a.0 / CHUNK == b.0 / CHUNK) {
             let decisions = facts.decide(changes).await;
             made.extend(changes.iter().filter(|(row, _, new)| decisions.get(row % CHUNK) == Some(new)).cloned());

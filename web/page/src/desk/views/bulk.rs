@@ -20,10 +20,8 @@ pub fn bulk(review: Review) -> AnyView {
         })
     };
     let in_validation = move || {
-        let model = desk.engines.loaded().filter(|model| desk.peek(|batch| model.subjects == batch.facts.subjects));
-        model
-            .and_then(|model| measured(*model.precision_by_level.get(&level.get())?))
-            .unwrap_or(pick("não medida", "not measured").into())
+        let counts = desk.batch.with(|batch| batch.facts.precision_by_level.get(&level.get()).copied());
+        counts.and_then(measured).unwrap_or(pick("não medida", "not measured").into())
     };
     let in_file = move || {
         let counts = desk.batch.with(|batch| {

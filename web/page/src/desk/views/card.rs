@@ -183,6 +183,12 @@ fn add_subject(review: Review, input: NodeRef<Input>) -> AnyView {
         let name = tidy(&typed.get().replace([';', '|'], ","));
         let wanted = fold(&name);
         let mut known = review.desk.peek(|batch| batch.facts.subjects.clone());
+        review.desk.peek(|batch| {
+            let reviewed = batch.decisions.iter().flatten().filter(|decision| decision.state.was_looked_at());
+            reviewed
+                .flat_map(|decision| &decision.subjects)
+                .for_each(|created| known.extend((!known.contains(created)).then(|| created.clone())));
+        });
         known.retain(|subject| !wanted.is_empty() && wanted.split(' ').all(|word| fold(subject).contains(word)));
         known.sort_unstable_by_key(|subject| (fold(subject).find(&wanted).unwrap_or(usize::MAX), subject.len()));
         known.truncate(MATCHES);
@@ -193,8 +199,14 @@ fn add_subject(review: Review, input: NodeRef<Input>) -> AnyView {
         review.add(name);
     };
     let press = move |event: KeyboardEvent| match event.key().as_str() {
-        "Enter" => matches.get_untracked().0.into_iter().take(1).for_each(add),
-        "Escape" => (typed.set(String::new()), review.focus()).0,
+        "Enter" => {
+            let (known, typed) = matches.get_untracked();
+            known.into_iter().chain([typed]).take(1).filter(|name| !name.is_empty()).for_each(add);
+        }
+        "Escape" => {
+            typed.set(String::new());
+            review.focus();
+        }
         _ => {}
     };
     let offers = move || {

@@ -5,7 +5,7 @@ use leptos::task::spawn_local;
 use temario_protocol::tables::{Format, Refusal};
 
 use super::progress_bar;
-use crate::desk::{Desk, files};
+use crate::desk::{DECIDING, Desk, files};
 use crate::engines::worker::describe;
 use crate::language::{pick, say, whole};
 use crate::views::save;
@@ -13,13 +13,17 @@ use crate::views::save;
 /// With no `format` it writes the whole batch.
 async fn write(desk: Desk, format: Option<Format>, progress: RwSignal<Option<(usize, usize)>>) -> Result<(), Refusal> {
     // Taken at once, so that the file is of one moment even if the clerk goes on.
-    let (started, facts) = (js_sys::Date::now(), desk.peek(|batch| batch.facts.clone()));
-    let parts = match format {
-        Some(format) => {
-            let verdicts = desk.peek(|batch| (0..facts.rows).map(|row| batch.verdict(row)).collect());
+    let (facts, turn) = (desk.peek(|batch| batch.facts.clone()), DECIDING.lock().await);
+    let started = js_sys::Date::now();
+    let verdicts = desk
+        .peek(|batch| (batch.facts.id == facts.id).then(|| (0..facts.rows).map(|row| batch.verdict(row)).collect()));
+    drop(turn);
+    let parts = match (format, verdicts) {
+        (_, None) => return Ok(()),
+        (Some(format), Some(verdicts)) => {
             files::export(&facts, format, verdicts, |done, total| _ = progress.try_set(Some((done, total)))).await?
         }
-        None => files::pack(&facts).await.map_err(Refusal::Other)?,
+        (None, _) => files::pack(&facts).await.map_err(Refusal::Other)?,
     };
     let stem = facts.name.rsplit_once('.').map_or(facts.name.as_str(), |(stem, _)| stem);
     let extension = match format {

@@ -4,6 +4,7 @@ use gloo::utils::window;
 use js_sys::Uint8Array;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
+use temario_protocol::Loaded;
 use temario_protocol::tables::{Choice, MOST_FILE_BYTES, Refusal, Sheet};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{File, HtmlInputElement};
@@ -81,11 +82,9 @@ impl Opening {
         self.run(self.preview(pick("textos colados", "pasted texts").into(), table.as_bytes().into()));
     }
 
-    async fn import(self, name: String, choice: Choice, subjects: Vec<String>) -> Result<(), Refusal> {
+    async fn import(self, name: String, choice: Choice, model: Loaded) -> Result<(), Refusal> {
         crate::data::offline::ask_to_persist();
-        go(&files::import(name, choice, subjects, |done, total| _ = self.progress.try_set(Some((done, total))))
-            .await?
-            .id);
+        go(&files::import(name, choice, model, |done, total| _ = self.progress.try_set(Some((done, total)))).await?.id);
         Ok(())
     }
 }
@@ -97,17 +96,14 @@ pub fn opening(desk: Desk) -> AnyView {
         input.files().and_then(|files| files.get(0)).into_iter().for_each(|file| own.run(own.open(file)));
         input.set_value("");
     };
-    // Anywhere on the page, or the browser would leave it to show the file.
-    let listeners = [
-        window_event_listener(leptos::ev::dragover, |event| event.prevent_default()),
-        window_event_listener(leptos::ev::drop, move |event| {
-            if let Some(file) = event.data_transfer().and_then(|dropped| dropped.files()?.get(0)) {
-                event.prevent_default();
-                own.run(own.open(file));
-            }
-        }),
-    ];
-    on_cleanup(|| listeners.into_iter().for_each(WindowListenerHandle::remove));
+    let listener = window_event_listener(leptos::ev::drop, move |event| {
+        event
+            .data_transfer()
+            .and_then(|dropped| dropped.files()?.get(0))
+            .into_iter()
+            .for_each(|file| own.run(own.open(file)));
+    });
+    on_cleanup(|| listener.remove());
     let pasted = RwSignal::new(String::new());
     let model = move || {
         desk.engines
@@ -192,7 +188,7 @@ fn preview(own: Opening, name: String, sheets: Vec<Sheet>) -> AnyView {
         engines
             .loaded()
             .into_iter()
-            .for_each(|model| own.run(own.import(file_name.clone(), choice.get_untracked(), model.subjects)))
+            .for_each(|model| own.run(own.import(file_name.clone(), choice.get_untracked(), model)))
     };
     view! {
         <section class="card preview">

@@ -98,7 +98,10 @@ impl Review {
             };
             match shown {
                 Ok(shown) => self.show(shown),
-                Err(failure) => return self.desk.report(Err(Refusal::Other(failure))),
+                Err(failure) => {
+                    self.skipped.update(|skipped| skipped.extend(wanted));
+                    self.desk.report(Err(Refusal::Other(failure)));
+                }
             }
             self.is_busy.set(false);
             _ = takes_focus.then(|| self.focus());
@@ -150,6 +153,13 @@ impl Review {
     pub fn toggle(self, index: usize) {
         self.options
             .update(|options| options.get_mut(index).into_iter().for_each(|(_, is_ticked)| *is_ticked = !*is_ticked));
+        // The box has no focus when a digit ticks it, so a screen reader would say nothing.
+        if let Some((name, is_ticked)) = self.options.read_untracked().get(index) {
+            self.message.set(format!(
+                "{name}: {}",
+                if *is_ticked { pick("marcado", "ticked") } else { pick("desmarcado", "unticked") }
+            ));
+        }
     }
 
     pub fn add(self, name: String) {
