@@ -25,13 +25,18 @@ const first_row_ms = await timed(async () => {
   await page.getByRole("button", { name: "Classificar" }).click();
   await settled(page);
 });
-const classified_ms = first_row_ms + (await timed(() => page.locator(".classifying").waitFor({ state: "hidden" })));
+/** @type {number[]} */
 const decisions = [];
-for (let count = 0; count < 30; count++) {
-  await page.keyboard.press("e");
-  await page.locator(".words-for").waitFor();
-  decisions.push(await timed(() => press(page, "Enter")));
+async function review(/** @type {number} */ rows) {
+  for (let count = 0; count < rows; count++) {
+    await page.keyboard.press("e");
+    await page.locator(".words-for").waitFor();
+    decisions.push(await timed(() => press(page, "Enter")));
+  }
 }
+// Some rows are reviewed while the model is still at work.
+const classified_ms = first_row_ms + (await timed(() => review(5).then(() => page.locator(".classifying").waitFor({ state: "hidden" }))));
+await review(25);
 const explanations = await page.evaluate(() => performance.getEntriesByName("explain").map(({ duration }) => duration));
 const export_ms = await timed(() => download(page, "XLSX"));
 const peak_bytes = Math.max(...processInfo.filter(({ type }) => type === "renderer").map(({ id }) => peakOf(id)));

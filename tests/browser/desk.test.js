@@ -60,6 +60,7 @@ test("the whole job offline: review, lose the tab, carry on, export, and train o
   await deskIsReady(page);
   const texts = [...summaries(200), MARKUP, ""];
   await chooseFile(page, "março.csv", clerksFile(texts));
+  await page.locator(".preview").waitFor();
   assert.deepEqual(await page.locator(".roles select:visible").evaluateAll((all) => all.map(({ value }) => value)), ["RESUMO", "", "", "", "Temas"]);
   await classifyFile(page);
   const expected = rowsOf(temario("classify", saved("in.csv", clerksFile(texts))));
@@ -132,7 +133,7 @@ test("two different private files cause exactly the same requests, and precedent
     await classifyFile(page);
     await page.keyboard.press("e");
     await page.locator(".why .for").first().waitFor();
-    const precedents = await page.locator(".precedents li:has(.official)").allInnerTexts();
+    const precedents = await page.locator(".precedents > li:has(.official)").allInnerTexts();
     await press(page, "Enter");
     await download(page, "XLSX");
     return { precedents, requests: [...requests.filter((url) => !url.startsWith("blob:")), ...server.requests.map(({ name }) => name).filter((name) => name !== "service-worker.js")] };

@@ -61,7 +61,11 @@ pub fn add(site: &mut Site, model: Vec<u8>, catalogue: Option<String>, identity:
     site.files.insert("service-worker.js".into(), include_bytes!("../../../web/service-worker.js").into());
 
     let shell: Vec<&str> = [script, wasm, &style, &logo].into_iter().chain(&catalogue).map(String::as_str).collect();
+    // An offline copy has one of the CPU engines, and not the WebGPU one.
+    let saved = programs.iter().filter(|(name, _)| !["cpu-relaxed", "webgpu"].contains(name));
+    let program_bytes: usize = saved.flat_map(|(_, files)| files).map(|name| site.files[name].len()).sum();
     let mut settings = vec![
+        ("program-bytes", program_bytes.to_string()),
         ("title", identity.title.clone()),
         ("contact", identity.contact.clone().unwrap_or_default()),
         ("logo", logo.clone()),

@@ -37,8 +37,7 @@ pub struct Classifying {
 }
 
 impl Classifying {
-    /// The workers start with the model, so that no request follows from a file. The engine that explains
-    /// is not among them, and so is never kept waiting.
+    /// The workers start with the model, so that no request follows from a file.
     pub fn new(engines: Engines) -> Self {
         let own = Self {
             run: RwSignal::new(Run::Idle),
@@ -51,11 +50,10 @@ impl Classifying {
             let Some(wanted) = model.get() else { return };
             spawn_local(async move {
                 let count = (window().navigator().hardware_concurrency() as usize).clamp(1, MOST_WORKERS);
-                let started = join_all((0..count).map(|_| engines.spare_worker(Engine::Cpu))).await;
-                if let Some(Err(failure)) = started.first().filter(|_| started.iter().all(Result::is_err)) {
-                    own.run.set(Run::Failed(failure.clone()));
-                } else if model.get_untracked() == Some(wanted) {
-                    own.workers.set(started.into_iter().flatten().map(Rc::new).collect());
+                // The page's own engine is one of them, so the others may fail to start.
+                let spares = join_all((1..count).map(|_| engines.spare_worker(Engine::Cpu))).await;
+                if model.get_untracked() == Some(wanted) {
+                    own.workers.set(spares.into_iter().flatten().map(Rc::new).chain(engines.cpu_worker()).collect());
                 }
             });
         });
@@ -108,6 +106,9 @@ async fn work(
     goes_on: &impl Fn() -> bool,
 ) -> Result<(), Failure> {
     let keys: Vec<String> = facts.subjects.iter().map(|name| key(name)).collect();
+    // That one explains too, and must let an explanation in between its turns.
+    let is_pages_own = desk.engines.cpu_worker().is_some_and(|own| std::ptr::eq(&*own, worker));
+    let at_a_time = if is_pages_own { 8 } else { CHUNK };
     let next = || goes_on().then(|| waiting.borrow_mut().pop()).flatten();
     while let Some(chunk) = next() {
         // Another tab may have got there first.
@@ -116,7 +117,11 @@ async fn work(
         }
         let classified = async {
             let rows = facts.rows(chunk).await?;
-            let answers = worker.classify(rows.iter().map(|row| row.query.clone()).collect(), None).await?;
+            let mut answers = Vec::new();
+            for rows in rows.chunks(at_a_time) {
+                answers.extend(worker.classify(rows.iter().map(|row| row.query.clone()).collect(), None).await?);
+                leptos::task::tick().await;
+            }
             Ok::<Vec<_>, Failure>(
                 answers
                     .into_iter()

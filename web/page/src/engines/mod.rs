@@ -111,13 +111,17 @@ impl Engines {
         self.load(false).await;
     }
 
+    pub fn cpu_worker(self) -> Option<Rc<Worker>> {
+        self.running.with_value(|running| running.cpu.clone())
+    }
+
     pub fn gpu_worker(self) -> Option<Rc<Worker>> {
         self.running.with_value(|running| running.gpu.clone())
     }
 
     /// On the CPU, which takes a text's many variants faster than a GPU meets their shapes.
     pub async fn explain(self, query: Query, subject: String) -> Option<Vec<WordScore>> {
-        let cpu = self.running.with_value(|running| running.cpu.clone())?;
+        let cpu = self.cpu_worker()?;
         measured("explain", cpu.explain(query, subject))
             .await
             .map_err(|failure| self.model.set(ModelState::Failed(failure)))

@@ -14,9 +14,6 @@ use crate::data::{fetched, library};
 use crate::language::{megabytes, pick, say, whole};
 use crate::site;
 
-/// The page, and the engine that runs the model.
-const PROGRAM_BYTES: u64 = 1_300_000;
-
 #[component]
 pub fn DataView(offline: Offline) -> impl IntoView {
     let title = say("Dados e uso sem internet", "Data and offline use");
@@ -59,7 +56,7 @@ fn saving(catalogue: Arc<Catalogue>, offline: Offline) -> AnyView {
         let choice = choice.get();
         let bills = whole(catalogue.years().filter(|year| choice.includes(year.year)).map(|year| year.bills()).sum());
         let bytes = megabytes(catalogue.files_for(|year| choice.includes(year)).1);
-        let app = megabytes(PROGRAM_BYTES + site::model_bytes());
+        let app = megabytes(site::setting("program-bytes").parse().unwrap_or(0) + site::model_bytes());
         pick(
             format!("{bills} proposições: {bytes}, mais cerca de {app} do aplicativo com o classificador."),
             format!("{bills} bills: {bytes}, plus about {app} for the app with its classifier."),
