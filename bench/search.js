@@ -121,7 +121,7 @@ function coldSearch(side, device, query) {
     /** @type {number[]} */
     const depths = [];
     for (const { startTime } of own) depths.push(1 + Math.max(0, ...depths.filter((_, index) => own[index].responseEnd <= startTime)));
-    const bytes = own.reduce((sum, { name }) => sum + (sent.get(name.slice(new URL(".", page.url()).href.length)) ?? NaN), 0);
+    const bytes = own.reduce((sum, { name }) => sum + (sent.get(name.slice(new URL(".", page.url()).href.length).replace(/\?.*/, "")) ?? NaN), 0);
     assert.ok(bytes > 0, `every request of the search is accounted for: ${query.q}`);
     return { opening, bytes, total: opening + bytes, roundTrips: Math.max(...depths), ms: end - start, sinceOpening: end };
   });
@@ -191,5 +191,5 @@ async function comparable(side, prefix) {
   };
 }
 
-console.log(JSON.stringify(mode === "peer" ? { ...(await comparable(ours, "")), ...(await comparable(pagefind(), "peer_")) } : await musts()));
+console.log(JSON.stringify(mode === "peer" ? { ...(await comparable(pagefind(), "peer_")), ...(await comparable(ours, "")) } : await musts()));
 await browser.close();

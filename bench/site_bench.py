@@ -118,12 +118,12 @@ def beside_pagefind(folder: Path) -> None:
     report("data for each bill / Pagefind", "bytes", sum(sizes[0]) / PEER_BILLS, sum(sizes[1]) / PEER_BILLS)
     figure = run("node", HERE / "search.js", folder, "peer").figure
     rows = [
-        ("cold search, without code", "cold_bytes", "kB", 1000),
-        ("cold search, with code", "total_bytes", "kB", 1000),
+        ("cold search, once open", "cold_bytes", "kB", 1000),
+        ("cold search, with opening", "total_bytes", "kB", 1000),
         ("warm search, median", "warm_ms", "ms", 1),
         ("warm search, 95th percentile", "warm_p95_ms", "ms", 1),
-        ("cold search on a cheap phone, without code", "phone_search_ms", "s", 1000),
-        ("cold search on a cheap phone, with code", "phone_ms", "s", 1000),
+        ("cold search on a cheap phone, once open", "phone_search_ms", "s", 1000),
+        ("cold search on a cheap phone, with opening", "phone_ms", "s", 1000),
     ]
     for work, name, unit, scale in rows:
         report(f"{work} / Pagefind", unit, figure(name) / scale, figure(f"peer_{name}") / scale)

@@ -86,9 +86,12 @@ test("the whole job offline: review, lose the tab, carry on, export, and train o
   await tally(again, "Revisadas: 2 · sem tema: 1");
   for (let count = 0; count < 40; count++) await press(again, "Enter");
   assert.match(await again.locator(".bulk .note").innerText(), /validação do modelo: 9\d,\d% de [\d.]+ temas/);
-  // An export asked for in the same instant must still hold the acceptance.
+  // An export asked for while the acceptance is being written must hold it.
   const early = again.waitForEvent("download");
-  await again.evaluate(() => [".bulk button", ".export .primary"].forEach((button) => document.querySelector(button).click()));
+  await again.evaluate(() => {
+    document.querySelector(".bulk button").click();
+    setTimeout(() => document.querySelector(".export .primary").click());
+  });
   const exports = { xlsx: readFileSync(await (await early).path()), csv: await download(again, "CSV"), jsonl: await download(again, "JSONL") };
   await tally(again, /aceitas em lote: [1-9]/);
   await again.locator(".unexported").waitFor({ state: "detached" });

@@ -64,7 +64,7 @@ export async function host(files, send = (_, body, response) => response.end(bod
   /** @type {{name: string, method?: string, headers: import("node:http").IncomingHttpHeaders}[]} */
   const requests = [];
   const server = createServer(({ url = "", method, headers }, response) => {
-    const name = url.startsWith(SUB_PATH) ? url.slice(SUB_PATH.length).replace(/^(\?.*)?$/, "index.html") : url;
+    const name = url.startsWith(SUB_PATH) ? url.slice(SUB_PATH.length).replace(/\?.*/, "") || "index.html" : url;
     requests.push({ name, method, headers });
     const body = files.get(name);
     response.writeHead(body ? 200 : 404, { "content-type": MEDIA_TYPES.get(extname(name)) ?? "application/octet-stream" });

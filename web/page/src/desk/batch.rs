@@ -30,7 +30,7 @@ pub struct Facts {
     pub precision_by_level: BTreeMap<u8, [usize; 2]>,
     /// False while its rows are being stored.
     pub is_whole: bool,
-    /// Decisions up to this time exist in some file too.
+    /// Decisions before this time exist in some file too.
     pub exported_at: f64,
     /// The rows drawn for the audit.
     pub sample: Vec<usize>,
@@ -50,8 +50,14 @@ pub struct Estimate {
 pub struct Decision {
     pub state: State,
     pub subjects: Vec<String>,
-    /// In milliseconds since 1970.
+    /// In milliseconds since 1970, or 0 if it came with the file.
     pub at: f64,
+}
+
+impl Decision {
+    pub fn new(state: State, subjects: Vec<String>) -> Self {
+        Self { state, subjects, at: 0.0 }
+    }
 }
 
 /// Whenever it was made.
@@ -247,7 +253,11 @@ impl Batch {
     }
 
     pub fn unexported(&self) -> usize {
-        self.decisions.iter().flatten().filter(|decision| decision.at > self.facts.exported_at).count()
+        self.decisions
+            .iter()
+            .flatten()
+            .filter(|decision| decision.at > 0.0 && decision.at >= self.facts.exported_at)
+            .count()
     }
 
     pub fn state(&self, row: usize) -> State {

@@ -93,7 +93,7 @@ pub async fn import(
     for chunk in 0..facts.chunks() {
         let Told::Reply(Reply::Rows(rows)) = send(json(&Request::Next).into()).await? else { return unexpected() };
         facts.put("rows", chunk, &json(&rows)).await;
-        let decided = |row: Row| row.review.map(|(state, subjects)| Decision { state, subjects, at: 0.0 });
+        let decided = |row: Row| row.review.map(|(state, subjects)| Decision::new(state, subjects));
         let decisions: Vec<_> = rows.into_iter().map(decided).collect();
         if decisions.iter().any(Option::is_some) {
             facts.put("decisions", chunk, &json(&decisions)).await;

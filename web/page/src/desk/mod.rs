@@ -149,9 +149,12 @@ impl Desk {
     }
 
     /// Returns the changes that were made. The others met another tab's decision, which stays.
-    async fn decide(self, changes: Vec<Change>) -> Vec<Change> {
+    async fn decide(self, mut changes: Vec<Change>) -> Vec<Change> {
         let (facts, mut made) = (self.peek(|batch| batch.facts.clone()), Vec::new());
         let (_turn, mut stored) = (DECIDING.lock().await, Vec::new());
+        // Only now, so that an export that took its turn first is older than these.
+        let now = js_sys::Date::now();
+        changes.iter_mut().filter_map(|(_, _, new)| new.as_mut()).for_each(|new| new.at = now);
         for changes in changes.chunk_by(|a, b| a.0 / CHUNK == b.0 / CHUNK) {
             let decisions = facts.decide(changes).await;
             made.extend(changes.iter().filter(|(row, _, new)| decisions.get(row % CHUNK) == Some(new)).cloned());

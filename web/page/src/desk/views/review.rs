@@ -183,15 +183,12 @@ impl Review {
 
     pub fn decide(self, subjects: Vec<String>) {
         let state = if subjects.is_empty() { State::NoSubject } else { State::Reviewed };
-        let decision = Decision { state, subjects, at: js_sys::Date::now() };
+        let decision = Decision::new(state, subjects);
         self.row().into_iter().for_each(|row| self.apply(vec![(row, self.seen.get_value(), Some(decision.clone()))]));
     }
 
     pub fn accept_in_bulk(self, level: u8) {
-        let at = js_sys::Date::now();
-        let change = |batch: &Batch, row| {
-            (row, None, Some(Decision { state: State::Bulk, subjects: batch.chosen_names(row), at }))
-        };
+        let change = |batch: &Batch, row| (row, None, Some(Decision::new(State::Bulk, batch.chosen_names(row))));
         self.apply(self.desk.peek(|batch| batch.above(level).into_iter().map(|row| change(batch, row)).collect()));
     }
 
@@ -207,11 +204,8 @@ impl Review {
         self.run(true, async move {
             let Some(last) = self.history.try_update(Vec::pop).flatten() else { return self.row() };
             let single = matches!(last[..], [_]).then(|| last[0].0);
-            // What comes back is new again to any export made since.
-            let restored =
-                |before: Option<Decision>| before.map(|before| Decision { at: js_sys::Date::now(), ..before });
             self.store(
-                last.into_iter().map(|(row, before, after)| (row, after, restored(before))).collect(),
+                last.into_iter().map(|(row, before, after)| (row, after, before)).collect(),
                 pick("Desfeito", "Undone"),
             )
             .await;
