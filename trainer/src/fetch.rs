@@ -8,12 +8,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use temario_shared::table::{self, Columns, TableError};
 use ureq::Agent;
 
 use crate::bills::Entries;
-use crate::files::AtomicFile;
+use crate::files::{AtomicFile, sha256};
 use crate::http;
 use crate::progress::Progress;
 
@@ -86,7 +85,7 @@ impl Fetcher {
         let old = fs::read(&path).ok();
         let mut request = self.agent.get(&url).config().timeout_recv_body(Some(LONGEST_DOWNLOAD)).build();
         // A copy that was changed or damaged here is fetched again.
-        let known = self.known.get(name).filter(|known| old.as_ref().is_some_and(|old| checksum(old) == known.sha256));
+        let known = self.known.get(name).filter(|known| old.as_ref().is_some_and(|old| sha256(old) == known.sha256));
         let conditions = known
             .into_iter()
             .flat_map(|known| [("If-None-Match", &known.etag), ("If-Modified-Since", &known.last_modified)]);
@@ -117,7 +116,7 @@ impl Fetcher {
             AtomicFile::create(&path).and_then(|file| file.commit_bytes(&new)).map_err(Failure::Final)?;
             Outcome::Saved { rows }
         };
-        self.known.insert(name.into(), Known { etag, last_modified, sha256: checksum(&new) });
+        self.known.insert(name.into(), Known { etag, last_modified, sha256: sha256(&new) });
         self.save_record().map_err(Failure::Final)?;
         Ok(outcome)
     }
@@ -138,10 +137,6 @@ impl Fetcher {
     fn save_record(&self) -> Result<()> {
         AtomicFile::create(&self.folder.join(RECORD))?.commit_bytes(&serde_json::to_vec_pretty(&self.known)?)
     }
-}
-
-fn checksum(bytes: &[u8]) -> String {
-    format!("{:x}", Sha256::digest(bytes))
 }
 
 fn download(body: ureq::Body, name: &str) -> Result<Vec<u8>> {

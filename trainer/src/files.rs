@@ -16,7 +16,11 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 }
 
 pub fn checksum(path: &Path) -> Result<String> {
-    Ok(format!("{:x}", Sha256::digest(read(path)?)))
+    Ok(sha256(&read(path)?))
+}
+
+pub fn sha256(bytes: &[u8]) -> String {
+    format!("{:x}", Sha256::digest(bytes))
 }
 
 pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {

@@ -34,8 +34,9 @@ pub fn read_labelled(paths: &[PathBuf], columns: &Columns) -> Result<Vec<Labelle
     for record in collection.bills {
         match (model_input(&record), record.subjects) {
             (bill, _) if !bill.has_summary() => without_summary += 1,
-            (bill, Subjects::Official(subjects)) => labelled.push(LabelledBill { bill, subjects }),
-            (bill, Subjects::Reviewed(subjects)) => labelled.push(LabelledBill { bill, subjects }),
+            (bill, Subjects::Official(subjects) | Subjects::Reviewed(subjects)) => {
+                labelled.push(LabelledBill { bill, subjects })
+            }
             _ => without_subject += 1,
         }
     }

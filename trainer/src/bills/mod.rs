@@ -37,8 +37,7 @@ pub struct Collection {
 
 /// Streams one table, or standard input for `-`, showing progress under `label`.
 pub fn open_table(path: &Path, columns: &Columns, label: &str) -> Result<Table<'static>> {
-    let size = path.metadata().map_or(0, |metadata| metadata.len());
-    Ok(read_table(Progress::new(label, size).reading(open(path)?), columns, path)?)
+    Ok(read_table(Progress::new(label, size(path)).reading(open(path)?), columns, path)?)
 }
 
 /// Says so if it takes other columns than the usual ones.
@@ -58,6 +57,10 @@ fn read_table<'a>(input: impl io::Read + Send + 'a, wanted: &Columns, path: &Pat
     Ok(table)
 }
 
+fn size(path: &Path) -> u64 {
+    path.metadata().map_or(0, |metadata| metadata.len())
+}
+
 fn open(path: &Path) -> io::Result<Box<dyn io::Read + Send>> {
     Ok(if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) })
 }
@@ -70,8 +73,7 @@ pub fn read(inputs: &[PathBuf], columns: &Columns) -> Result<Collection> {
         ensure!(!found.is_empty(), "{} holds no tables (CSV, JSON, JSON Lines or workbooks)", input.display());
         tables.extend(found);
     }
-    let size = |path: &PathBuf| path.metadata().map_or(0, |metadata| metadata.len());
-    let progress = Progress::new("Reading", tables.iter().map(size).sum());
+    let progress = Progress::new("Reading", tables.iter().map(|path| size(path)).sum());
     let read_entries = |path: &PathBuf| {
         let mut columns = Columns { allows_companions: true, ..columns.clone() };
         // Among a folder's other tables, any column of sentences would pass for summaries.

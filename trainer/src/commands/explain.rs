@@ -103,12 +103,8 @@ impl Explain {
             eprintln!("warning: the model gives this no subject: {}", reason_for(silence));
         }
         if self.subject.is_empty() {
-            let count = header.decision.choose(probabilities).len();
-            return Ok(if count == 0 {
-                rank(probabilities)[..1].into()
-            } else {
-                header.decision.choose(probabilities)
-            });
+            let chosen = header.decision.choose(probabilities);
+            return Ok(if chosen.is_empty() { rank(probabilities)[..1].into() } else { chosen });
         }
         let find = |name: &String| {
             let found = header.subjects.iter().position(|subject| key(subject) == key(name));

@@ -5,7 +5,6 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use sha2::{Digest, Sha256};
 use ureq::http::Response;
 use ureq::{Agent, Body};
 
@@ -115,7 +114,7 @@ impl Repository {
         let mut bytes = Vec::new();
         let progress = Progress::new("Downloading", body.content_length().unwrap_or(0));
         std::io::copy(&mut progress.reading(body.into_reader()), &mut bytes)?;
-        let is_whole = checksum.is_none_or(|checksum| checksum == format!("{:x}", Sha256::digest(&bytes)));
+        let is_whole = checksum.is_none_or(|checksum| checksum == files::sha256(&bytes));
         ensure!(is_whole, "it arrived damaged: its checksum is not the hub's");
         file.commit_bytes(&bytes)?;
         Ok(Some(path))
