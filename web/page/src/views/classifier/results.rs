@@ -30,9 +30,16 @@ pub fn Results(engines: Engines, draft: Draft) -> impl IntoView {
         suggestions.with(|all| all.iter().filter(|s| s.chosen).map(|s| s.subject.clone()).collect::<Vec<_>>())
     });
     let rows = move || {
+        // The rows follow a signal that goes with them: a lasting one would keep a trace of each.
+        let asked = RwSignal::new(None);
+        Effect::new(move || {
+            let asked = asked.get();
+            if explained.get_untracked() != asked {
+                explained.set(asked);
+            }
+        });
         let shown = if shows_all.get() { usize::MAX } else { SHOWN_AT_FIRST.max(chosen.with(Vec::len)) };
-        suggestions
-            .with(|all| all.iter().take(shown).cloned().map(|suggestion| row(suggestion, explained)).collect_view())
+        suggestions.with(|all| all.iter().take(shown).cloned().map(|suggestion| row(suggestion, asked)).collect_view())
     };
     let toggle = move || {
         if shows_all.get() { pick("Ver menos", "Show fewer") } else { pick("Ver todos os temas", "Show all subjects") }
