@@ -50,9 +50,10 @@ impl Reading {
 
     /// What the n-grams read.
     pub fn features(&self, bill: &Bill) -> Vec<Feature> {
-        let mut runs = Vec::new();
+        let (mut features, mut runs) = (features(&self.view(bill)), Vec::new());
         self.letters.into_iter().for_each(|length| traced_letters(bill, length, |feature, _| runs.push(feature)));
-        [features(&self.view(bill)), normalized(runs)].concat()
+        features.extend(normalized(runs));
+        features
     }
 
     /// Lays the shown fields out as `<s> type year </s> summary </s> keywords </s>`.

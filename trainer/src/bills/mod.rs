@@ -10,7 +10,7 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Error, Result, anyhow, ensure};
+use anyhow::{Context, Error, Result, ensure};
 use rayon::prelude::*;
 use serde_json::value::to_raw_value;
 use temario_search::export;
@@ -102,10 +102,11 @@ pub fn read(inputs: &[PathBuf], columns: &Columns) -> Result<Collection> {
     if !inputs.is_empty() {
         eprintln!("{report}");
         if collection.bills.is_empty() {
-            let message = format!("there are no bills: no table has a column `{}`", columns.summary.name);
-            return Err(
-                skipped.map_or_else(|| anyhow!(message.clone()), |error| Error::new(error).context(message.clone()))
-            );
+            let message = format!("there are no bills: no table has texts in a column `{}`", columns.summary.name);
+            return Err(match skipped {
+                Some(cause) => Error::new(cause).context(message),
+                None => Error::msg(message),
+            });
         }
     }
     Ok(collection)

@@ -8,7 +8,7 @@ use serde::Serialize;
 use temario_shared::bill::Bill;
 use temario_shared::reader::Reader;
 use temario_shared::table::{Columns, Row};
-use temario_shared::text::{fold, key};
+use temario_shared::text::{fold, key, subject_key};
 
 const FREQUENT_WORDS: usize = 12;
 /// A word must be this many times commoner in a subject than in the other bills, which leaves "sobre" out.
@@ -49,8 +49,8 @@ pub struct Subject {
 struct Spellings(BTreeMap<String, usize>);
 
 impl Spellings {
-    fn add(&mut self, spelling: &str) {
-        *self.0.entry(spelling.into()).or_default() += 1;
+    fn add(&mut self, spelling: String) {
+        *self.0.entry(spelling).or_default() += 1;
     }
 
     fn total(&self) -> usize {
@@ -65,8 +65,12 @@ impl Spellings {
 #[derive(Default)]
 pub struct Counter {
     stats: CorpusStats,
-    /// By key: the field's place among the columns, its name, and the rows that fill it.
-    filled: HashMap<String, (usize, String, usize)>,
+    /// Each field's name, and the rows that fill it.
+    filled: Vec<(String, usize)>,
+    /// In `filled`, by key.
+    places: HashMap<String, usize>,
+    /// The last row's names, which the next mostly repeats, each with its place unless an earlier one took it.
+    last_fields: Vec<(String, Option<usize>)>,
     /// In labelled bills, by folded form.
     words: HashMap<String, Spellings>,
     subjects: BTreeMap<String, (Spellings, HashMap<String, usize>)>,
@@ -77,12 +81,15 @@ impl Counter {
         let read = |row: &Row| -> Result<_> {
             let bill = row.bill(columns)?;
             let tokens = reader.tokenize(&Bill::from_summary(&bill.summary))?.summary.len();
-            Ok((bill, tokens, row.subjects(columns)?.unwrap_or_default()))
+            let subjects = row.subjects(columns)?.into_iter().flatten().map(|name| (subject_key(&name), name));
+            let subjects: BTreeMap<String, String> = subjects.collect();
+            let spellings = if subjects.is_empty() { HashMap::new() } else { long_words(&bill.summary) };
+            Ok((bill, tokens, subjects, spellings))
         };
-        for (row, (bill, tokens, subjects)) in rows.iter().zip(rows.par_iter().map(read).collect::<Result<Vec<_>>>()?) {
+        for (row, (bill, tokens, subjects, spellings)) in
+            rows.iter().zip(rows.par_iter().map(read).collect::<Result<Vec<_>>>()?)
+        {
             self.add_fields(row);
-            let subjects: BTreeMap<String, String> =
-                subjects.into_iter().map(|name| (temario_shared::text::subject_key(&name), name)).collect();
             let CorpusStats { words, tokens: token_counts, years, subjects_per_bill, .. } = &mut self.stats;
             let values = [
                 (words, bill.has_summary().then(|| bill.summary.split_whitespace().count())),
@@ -93,37 +100,41 @@ impl Counter {
             for (histogram, value) in values {
                 value.into_iter().for_each(|value| *histogram.entry(value).or_default() += 1);
             }
-            if !subjects.is_empty() {
-                self.add_words(&bill.summary, subjects);
-            }
+            self.add_words(spellings, subjects);
         }
         Ok(())
     }
 
     fn add_fields(&mut self, row: &Row) {
         self.stats.rows += 1;
-        let mut seen = HashSet::new();
-        for (name, cell) in row.cells.iter().filter(|(name, _)| seen.insert(key(name))) {
-            let place = self.filled.len();
+        if !self.last_fields.iter().map(|(name, _)| name).eq(row.cells.iter().map(|(name, _)| name)) {
+            let mut seen = HashSet::new();
+            let place = |name: &String| {
+                let place = *self.places.entry(key(name)).or_insert_with(|| {
+                    self.filled.push((name.clone(), 0));
+                    self.filled.len() - 1
+                });
+                (name.clone(), seen.insert(place).then_some(place))
+            };
+            self.last_fields = row.cells.iter().map(|(name, _)| name).map(place).collect();
+        }
+        for ((_, cell), (_, place)) in row.cells.iter().zip(&self.last_fields) {
             let is_blank = cell.get() == "null" || cell.get().trim_matches(['"', '[', ']', '{', '}', ' ']).is_empty();
-            self.filled.entry(key(name)).or_insert_with(|| (place, name.clone(), 0)).2 += usize::from(!is_blank);
+            place.iter().for_each(|&place| self.filled[place].1 += usize::from(!is_blank));
         }
     }
 
-    fn add_words(&mut self, summary: &str, subjects: BTreeMap<String, String>) {
-        let summary = summary.to_lowercase();
-        let words = summary.split(|c: char| !c.is_alphabetic()).filter(|word| word.chars().count() > 3);
-        let words: HashMap<String, &str> = words.map(|word| (fold(word), word)).collect();
-        words.iter().for_each(|(folded, word)| self.words.entry(folded.clone()).or_default().add(word));
+    fn add_words(&mut self, words: HashMap<String, String>, subjects: BTreeMap<String, String>) {
         for (folded, name) in subjects {
             let (names, counts) = self.subjects.entry(folded).or_default();
-            names.add(&name);
+            names.add(name);
             words.keys().for_each(|word| *counts.entry(word.clone()).or_default() += 1);
         }
+        words.into_iter().for_each(|(folded, word)| self.words.entry(folded).or_default().add(word));
     }
 
     pub fn finish(self) -> CorpusStats {
-        let Self { stats, filled, words, subjects } = self;
+        let Self { stats, filled, words, subjects, .. } = self;
         let labelled = stats.rows - stats.subjects_per_bill.get(&0).unwrap_or(&0);
         let subject = |(names, counts): (Spellings, HashMap<String, usize>)| {
             let bills = names.total();
@@ -139,11 +150,16 @@ impl Counter {
         };
         let mut subjects: Vec<Subject> = subjects.into_values().map(subject).collect();
         subjects.sort_by_key(|subject| std::cmp::Reverse(subject.bills));
-        let mut filled: Vec<_> = filled.into_values().collect();
-        filled.sort();
-        let fields = filled.into_iter().map(|(_, name, filled)| Field { name, missing: stats.rows - filled }).collect();
+        let fields = filled.into_iter().map(|(name, filled)| Field { name, missing: stats.rows - filled }).collect();
         CorpusStats { fields, subjects, ..stats }
     }
+}
+
+/// Each in lower case, by its folded form.
+fn long_words(summary: &str) -> HashMap<String, String> {
+    let summary = summary.to_lowercase();
+    let words = summary.split(|c: char| !c.is_alphabetic()).filter(|word| word.chars().count() > 3);
+    words.map(|word| (fold(word), word.into())).collect()
 }
 
 /// The smallest value that at least this share of the bills does not exceed.

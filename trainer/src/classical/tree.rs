@@ -17,8 +17,14 @@ pub enum ColumnsTried {
     Log2,
 }
 
-/// For each column, each row's rank among the labelled rows' values, in 256 steps.
-pub struct Bins(Vec<Vec<u8>>);
+pub struct Bins(Vec<Column>);
+
+struct Column {
+    /// Each row's rank among the labelled rows' values, in 256 steps.
+    bins: Vec<u8>,
+    /// The labelled rows above the lowest bin, if they are few.
+    raised: Option<Vec<u32>>,
+}
 
 impl Bins {
     pub fn new(vectors: &Vectors, labelled: usize) -> Self {
@@ -33,7 +39,8 @@ impl Bins {
             let bin = |value: f32| edges.partition_point(|&edge| edge < value) as u8;
             let mut bins = vec![bin(0.0); vectors.count()];
             entries.into_iter().for_each(|(row, value)| bins[row as usize] = bin(value));
-            bins
+            let raised: Vec<u32> = (0..labelled as u32).filter(|&row| bins[row as usize] > 0).collect();
+            Column { bins, raised: (raised.len() < labelled / 4).then_some(raised) }
         };
         Self(vectors.by_column(vectors.count()).into_par_iter().map(binned).collect())
     }
@@ -75,6 +82,8 @@ impl<L> Tree<L> {
             shape,
             outputs,
             columns: (0..bins.0.len()).collect(),
+            places: vec![0; bins.0.first().map_or(0, |column| column.bins.len())],
+            found: Vec::new(),
             raised: Vec::new(),
             sorted: Vec::new(),
         };
@@ -87,7 +96,7 @@ impl<L> Tree<L> {
             };
             let mut lows = 0;
             for place in 0..samples.len() {
-                let is_low = bins.0[column][samples[place].row as usize] <= bin;
+                let is_low = bins.0[column].bins[samples[place].row as usize] <= bin;
                 samples.swap(lows, place);
                 lows += usize::from(is_low);
             }
@@ -104,7 +113,7 @@ impl<L> Tree<L> {
         loop {
             match self.0[index].as_ref().expect("every node was grown") {
                 Node::Leaf(leaf) => return leaf,
-                Node::Split { column, bin, low } => index = low + usize::from(bins.0[*column][row] > *bin),
+                Node::Split { column, bin, low } => index = low + usize::from(bins.0[*column].bins[row] > *bin),
             }
         }
     }
@@ -115,6 +124,9 @@ struct Splitter<'a> {
     shape: TreeShape,
     outputs: usize,
     columns: Vec<usize>,
+    /// Where each of the node's rows is among its samples. The other rows' places are stale.
+    places: Vec<usize>,
+    found: Vec<usize>,
     /// The samples above the lowest bin, with their bins. In a sparse column they are few.
     raised: Vec<(u8, Sample)>,
     sorted: Vec<(u8, Sample)>,
@@ -148,6 +160,7 @@ impl Splitter<'_> {
         let empty = Side { sums: vec![0.0; self.outputs], squares: 0.0, weight: 0.0 };
         let mut all = empty.clone();
         samples.iter().for_each(|sample| all.add(sample, 1.0));
+        samples.iter().enumerate().for_each(|(place, sample)| self.places[sample.row as usize] = place);
         let columns = self.columns.len();
         let wanted = match self.shape.features {
             ColumnsTried::Sqrt => columns.isqrt(),
@@ -182,9 +195,20 @@ impl Splitter<'_> {
     }
 
     fn sort(&mut self, samples: &[Sample], column: usize) {
-        let (bins, Self { raised, sorted, .. }) = (&self.bins.0[column], self);
+        let (column, Self { places, found, raised, sorted, .. }) = (&self.bins.0[column], self);
+        let binned = |sample: &Sample| (column.bins[sample.row as usize], *sample);
         raised.clear();
-        raised.extend(samples.iter().map(|sample| (bins[sample.row as usize], *sample)).filter(|(bin, _)| *bin > 0));
+        if let Some(rows) = column.raised.as_ref().filter(|rows| rows.len() < samples.len() / 2) {
+            let place = |&row: &u32| {
+                Some(places[row as usize]).filter(|&place| samples.get(place).is_some_and(|sample| sample.row == row))
+            };
+            found.clear();
+            found.extend(rows.iter().filter_map(place));
+            found.sort_unstable();
+            raised.extend(found.iter().map(|&place| binned(&samples[place])));
+        } else {
+            raised.extend(samples.iter().map(binned).filter(|(bin, _)| *bin > 0));
+        }
         sorted.clone_from(raised);
         if raised.len() < BINS / 8 {
             return sorted.sort_by_key(|(bin, _)| *bin);
