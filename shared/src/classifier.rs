@@ -1,15 +1,17 @@
 //! Runs a model on bills. The command and both of the page's engines answer through this.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use burn::tensor::{Device, FloatDType, Tensor};
+use burn::tensor::{Device, Tensor};
+use rayon::prelude::*;
 
 use crate::bill::Bill;
 use crate::calibration::Evidence;
 use crate::gate::{Gate, Silence};
 use crate::model::{Header, Model, Weight};
 use crate::network::cpu::Int8Matrix;
-use crate::network::{DeviceMatrix, Matrix, Network, Ops, Packed, Padded, WORD_EMBEDDINGS, matrix, padded_length};
+use crate::network::{Matrix, Network, Ops, Packed, WORD_EMBEDDINGS, matrix};
 use crate::ngrams::SparseLayer;
 use crate::quantization::QuantizedMatrix;
 use crate::reader::{Reader, TokenizerError};
@@ -17,10 +19,17 @@ use crate::reader::{Reader, TokenizerError};
 /// How far any engine's probability may be from the reference's.
 pub const TOLERANCE: f32 = 0.03;
 
-/// A GPU takes a lone text or this many, so that it meets few shapes. BERT-base's largest tensor then
-/// stays within the 128 MiB that WebGPU promises.
-fn gpu_batch(tokens: usize) -> usize {
-    if tokens <= 256 { 32 } else { 8 }
+/// How a program runs the network on its GPU.
+pub trait Gpu: Send + Sync {
+    fn device(&self) -> &Device;
+
+    fn matrix(&self, weight: &QuantizedMatrix) -> Matrix;
+
+    /// Indices of the sequences that run together.
+    fn batches(&self, sequences: &[Vec<u32>]) -> Vec<Vec<usize>>;
+
+    /// It may add texts after the given ones.
+    fn ops(&self, texts: Vec<Vec<u32>>) -> Box<dyn Ops>;
 }
 
 #[derive(Clone)]
@@ -29,8 +38,7 @@ pub enum Engine {
     Cpu,
     /// The dequantized f32 network on the CPU, which the others are measured against.
     Reference,
-    /// Quantized weights on a GPU, in padded batches.
-    Gpu(Device),
+    Gpu(Arc<dyn Gpu>),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -70,7 +78,7 @@ impl Classifier {
     pub fn new(model: &Model, engine: Engine) -> Result<Self, ClassifierError> {
         let header = model.header.clone();
         let device = match &engine {
-            Engine::Gpu(device) => device.clone(),
+            Engine::Gpu(gpu) => gpu.device().clone(),
             Engine::Cpu | Engine::Reference => Device::flex(),
         };
         let (mut words, mut weights) = (None, HashMap::new());
@@ -81,9 +89,7 @@ impl Classifier {
                     continue;
                 }
                 (Weight::Quantized(weight), Engine::Cpu) => Matrix::CpuInt8(Int8Matrix::new(weight)),
-                (Weight::Quantized(weight), Engine::Gpu(_)) => {
-                    Matrix::DeviceInt8(DeviceMatrix::new(weight, &device).into())
-                }
+                (Weight::Quantized(weight), Engine::Gpu(gpu)) => gpu.matrix(weight),
                 _ => Matrix::Float(matrix(weight.to_f32(), parameter.shape, &device)),
             };
             weights.insert(parameter.name, weight);
@@ -105,7 +111,7 @@ impl Classifier {
     }
 
     pub async fn classify(&self, bills: &[Bill]) -> Result<Vec<Answer>, ClassifierError> {
-        let silences: Vec<_> = bills.iter().map(|bill| self.silence(bill)).collect();
+        let silences: Vec<_> = bills.par_iter().map(|bill| self.silence(bill)).collect();
         let passed: Vec<&Bill> =
             bills.iter().zip(&silences).filter(|(_, silence)| silence.is_none()).map(|(bill, _)| bill).collect();
         let found: Vec<_> = self.evidence(&passed).await?.iter().map(|evidence| self.probabilities(evidence)).collect();
@@ -122,9 +128,9 @@ impl Classifier {
 
     /// What the encoder and the n-grams each say, before calibration.
     pub async fn evidence(&self, bills: &[&Bill]) -> Result<Vec<Evidence>, ClassifierError> {
-        let sequences = bills.iter().map(|bill| self.reader.sequence(bill)).collect::<Result<Vec<_>, _>>()?;
+        let sequences = bills.par_iter().map(|bill| self.reader.sequence(bill)).collect::<Result<Vec<_>, _>>()?;
         let evidence = |(logits, bill): (_, &&Bill)| Evidence { logits, margins: self.margins(bill) };
-        Ok(self.encoder_logits(&sequences).await?.into_iter().zip(bills).map(evidence).collect())
+        Ok(self.encoder_logits(&sequences).await?.into_par_iter().zip(bills).map(evidence).collect())
     }
 
     pub fn silence(&self, bill: &Bill) -> Option<Silence> {
@@ -162,7 +168,11 @@ impl Classifier {
     pub async fn encoder_logits(&self, sequences: &[Vec<u32>]) -> Result<Vec<Vec<f32>>, ClassifierError> {
         sequences.iter().try_for_each(|ids| self.check_tokens(ids))?;
         let mut answers = vec![Vec::new(); sequences.len()];
-        let batches = self.batches(sequences);
+        let batches = match &self.engine {
+            Engine::Gpu(gpu) => gpu.batches(sequences),
+            // One at a time keeps the work in cache, and makes an answer the same to the bit whatever is beside it.
+            Engine::Cpu | Engine::Reference => (0..sequences.len()).map(|index| vec![index]).collect(),
+        };
         // All batches are queued before the first is read, so a GPU never waits for the host.
         let queued: Vec<_> = batches.iter().map(|batch| self.logits(sequences, batch)).collect();
         for (batch, logits) in batches.iter().zip(queued) {
@@ -178,29 +188,11 @@ impl Classifier {
         Ok(answers)
     }
 
-    /// Indices of the sequences that run together. The CPU takes one at a time: that keeps its
-    /// work in cache, and makes an answer the same to the bit whatever rows are beside it.
-    fn batches(&self, sequences: &[Vec<u32>]) -> Vec<Vec<usize>> {
-        let mut order: Vec<usize> = (0..sequences.len()).collect();
-        if !matches!(self.engine, Engine::Gpu(_)) {
-            return order.into_iter().map(|index| vec![index]).collect();
-        }
-        let length = |index: &usize| padded_length(sequences[*index].len());
-        order.sort_by_key(length);
-        let buckets = order.chunk_by(|a, b| length(a) == length(b));
-        buckets.flat_map(|bucket| bucket.chunks(gpu_batch(length(&bucket[0])))).map(<[usize]>::to_vec).collect()
-    }
-
     fn logits(&self, sequences: &[Vec<u32>], batch: &[usize]) -> Tensor<2> {
-        let mut texts: Vec<Vec<u32>> = batch.iter().map(|&index| sequences[index].clone()).collect();
+        let texts: Vec<Vec<u32>> = batch.iter().map(|&index| sequences[index].clone()).collect();
         let ops: &dyn Ops = match &self.engine {
             Engine::Cpu | Engine::Reference => &Packed::new(&texts),
-            Engine::Gpu(device) => {
-                if texts.len() > 1 {
-                    texts.resize(gpu_batch(padded_length(texts[0].len())), vec![self.header.reading.start_token]);
-                }
-                &Padded::new(&texts, FloatDType::F32, device)
-            }
+            Engine::Gpu(gpu) => &*gpu.ops(texts),
         };
         let words = self.words.dequantize_rows(ops.ids().iter().map(|&id| id as usize));
         self.network.logits(ops, matrix(words, [ops.ids().len(), self.words.columns], &self.device))

@@ -50,7 +50,7 @@ fn packed_and_padded_batches_give_the_same_logits_and_gradients() {
             let gradients = logits.clone().sin().sum().backward();
             leaves.iter().map(|leaf| leaf.grad(&gradients).unwrap()).chain([logits]).map(values).collect::<Vec<_>>()
         };
-        let plain = run(&Padded::new(&texts, FloatDType::F32, &Device::flex()));
+        let plain = run(&Padded::new(&texts, &Device::flex()));
         for (index, (fast, plain)) in run(&Packed::new(&texts)).iter().zip(plain).enumerate() {
             let size = plain.iter().fold(1f32, |size, value| size.max(value.abs()));
             assert!(largest_difference(fast, &plain) < 1e-4 * size, "tensor {index} of {config:?}");

@@ -2,8 +2,12 @@
 
 use std::sync::LazyLock;
 
-use temario::device::{Compute, DeviceChoice};
-use temario::training::Task;
+use rand::RngExt;
+use temario::device::{Compute, DeviceChoice, Precision};
+use temario::training::objectives::Batch;
+use temario::training::{Learner, Task, TrainingRecipe, download, random};
+use temario_shared::classifier::largest_difference;
+use temario_shared::network::{Config, Parameter, Pooling};
 
 use crate::objectives::objective_matches_pytorch;
 use crate::references::trains_like_pytorch;
@@ -22,6 +26,75 @@ fn the_other_objectives_match_pytorch_on_the_gpu() {
     for case in ["masked-lm", "uda-multi-label-linear", "distillation-multi-label"] {
         objective_matches_pytorch(case, &GPU);
     }
+}
+
+fn network(heads: usize, head_width: usize, intermediate: usize) -> Config {
+    let (width, pooling) = (heads * head_width, Pooling::MeanMax);
+    Config {
+        vocabulary: 50,
+        positions: 150,
+        width,
+        intermediate,
+        layers: 2,
+        heads,
+        layer_norm_epsilon: 1e-5,
+        pooling,
+        subjects: 3,
+    }
+}
+
+/// A learner with random weights, and a batch of one token and `texts` longer texts.
+fn random_lesson(config: &Config, texts: usize, compute: &Compute) -> (Learner, Batch) {
+    let mut random = random(1, "lesson", texts);
+    let noise = |parameter: &Parameter| {
+        let reach = if parameter.is_vector() { 1.0 } else { 2.0 / (parameter.shape[1] as f32).sqrt() };
+        (0..parameter.size()).map(|_| random.random_range(-reach..reach)).collect()
+    };
+    let learner =
+        Learner::new(config, config.parameters().iter().map(noise).collect(), &TrainingRecipe::default(), compute);
+    let text = |index: usize| {
+        let length = if index == 0 { 1 } else { random.random_range(2..150) };
+        ((0..length).map(|_| random.random_range(0..50)).collect(), vec![index % 3])
+    };
+    let (sequences, targets) = (0..=texts).map(text).unzip();
+    (learner, Batch { sequences, targets })
+}
+
+/// Each within `tolerance` of its largest value.
+fn gradients_match_the_cpu(config: &Config, texts: usize, gpu: &Compute, tolerance: f32) {
+    let [expected, found] = [&Compute::cpu(), gpu].map(|compute| {
+        let (learner, batch) = random_lesson(config, texts, compute);
+        let (_, gradients) = learner.gradients(|model| batch.loss(model, Task::MultiLabel, None));
+        let scale = learner.state().unwrap().loss_scale;
+        gradients.into_iter().map(|gradient| download(&(gradient / scale)).unwrap()).collect::<Vec<_>>()
+    });
+    for (parameter, (expected, found)) in config.parameters().iter().zip(expected.iter().zip(found)) {
+        let share = largest_difference(expected, &found) / largest_difference(expected, &vec![0.0; expected.len()]);
+        assert!(share < tolerance, "the gradient of {} is off by {share} of its size in {config:?}", parameter.name);
+    }
+}
+
+#[test]
+fn networks_of_awkward_shapes_have_the_gradients_of_the_cpu() {
+    for (config, texts) in [(network(3, 7, 5), 1), (network(2, 6, 67), 5), (network(9, 16, 8), 2)] {
+        gradients_match_the_cpu(&config, texts, &GPU, 1e-4);
+    }
+}
+
+#[test]
+fn an_overflow_in_f16_halves_the_loss_scale_and_spoils_no_weight() {
+    let (mut learner, batch) =
+        random_lesson(&network(3, 7, 5), 1, &GPU.clone().with_precision(Precision::F16).unwrap());
+    let before = learner.state().unwrap();
+    learner.step(1e-3, |model| batch.loss(model, Task::MultiLabel, None) * 1e36);
+    let after = learner.state().unwrap();
+    assert_eq!(after.loss_scale, before.loss_scale / 2.0);
+    assert!(largest_difference(&after.weights.concat(), &before.weights.concat()) < 1e-4);
+}
+
+#[test]
+fn a_short_run_in_f16_agrees_with_the_cpu() {
+    a_short_run_agrees("f16", 2e-3, 0.03);
 }
 
 /// The loss that the first epoch's line reports.
@@ -57,45 +130,19 @@ fn a_short_run_and_its_answers_agree_on_the_gpu_and_the_cpu() {
 }
 
 mod release_check {
-    use temario::device::Precision;
-    use temario::encoder::Encoder;
-    use temario::training::objectives::Batch;
-    use temario::training::{Learner, TrainingRecipe};
-    use temario_shared::classifier::largest_difference;
-    use temario_shared::network::Pooling;
-
     use super::*;
-    use crate::references::weights;
-    use crate::support::reference;
 
+    /// Wide enough for burn's tuned products, and long enough for a weight's gradient to be taken in parts.
     #[test]
-    #[ignore = "lavapipe takes ten minutes to compile the f16 kernels"]
-    fn a_step_in_f16_agrees_with_the_cpu() {
-        let encoder = Encoder::open(reference("tiny-bert").to_str().unwrap()).unwrap();
+    #[ignore = "lavapipe takes minutes to tune the products"]
+    fn a_large_network_has_the_gradients_of_the_cpu_in_f32_and_f16() {
         // Under a maximum, rounding can hand a whole gradient to another token.
-        let config = encoder.network(None, 128, Pooling::First, 3).unwrap();
-        let start = weights(&encoder, &config, |head| (0..head.size()).map(|i| 0.03 * (i as f32).sin()).collect());
-        let batch: Batch = Batch {
-            sequences: (0..8)
-                .map(|text| (0..12 + text).map(|token| 5 + (text * 31 + token * 7) % 100).collect())
-                .collect(),
-            targets: (0..8).map(|text| vec![text % 3]).collect(),
-        };
-        let [cpu, gpu] = [Compute::cpu(), GPU.clone().with_precision(Precision::F16).unwrap()].map(|compute| {
-            let mut learner = Learner::new(&config, start.clone(), &TrainingRecipe::default(), &compute);
-            learner.step(3e-3, |model| batch.loss(model, Task::MultiLabel, None));
-            learner.state().unwrap().first_moments
-        });
-        for (parameter, (cpu, gpu)) in config.parameters().iter().zip(cpu.iter().zip(gpu)) {
-            let share = largest_difference(cpu, &gpu) / largest_difference(cpu, &vec![0.0; cpu.len()]);
-            assert!(share < 0.005, "the moment of {} is off by {share} of its size", parameter.name);
+        let config = Config { layers: 1, pooling: Pooling::First, ..network(4, 64, 256) };
+        for (precision, tolerance) in [(Precision::F32, 1e-4), (Precision::F16, 5e-3)] {
+            for texts in [3, 64] {
+                gradients_match_the_cpu(&config, texts, &GPU.clone().with_precision(precision).unwrap(), tolerance);
+            }
         }
-    }
-
-    #[test]
-    #[ignore = "lavapipe takes ten minutes to compile the f16 kernels"]
-    fn a_short_run_in_f16_agrees_with_the_cpu() {
-        a_short_run_agrees("f16", 2e-3, 0.03);
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use burn::tensor::{Device, FloatDType, Tensor};
+use burn::tensor::{Device, Tensor};
 use safetensors::SafeTensors;
 use serde_json::Value;
 use temario::device::Compute;
@@ -60,7 +60,7 @@ pub fn encodes_like(name: &str, expected: &Value) {
         let (hidden, length): (Vec<f32>, _) = (parse(&case["hidden"]), ids.len());
         if !hidden.is_empty() {
             let batch = [ids];
-            for ops in [&Packed::new(&batch) as &dyn Ops, &Padded::new(&batch, FloatDType::F32, &Device::flex())] {
+            for ops in [&Packed::new(&batch) as &dyn Ops, &Padded::new(&batch, &Device::flex())] {
                 let found = download(&model.hidden_states(ops).narrow(0, 0, length)).unwrap();
                 largest = largest.max(largest_difference(&found.into_iter().step_by(37).collect::<Vec<_>>(), &hidden));
             }

@@ -1,6 +1,7 @@
 //! Choosing what to compute on.
 
 use std::fmt;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use burn::tensor::wgpu::WgpuBackend;
@@ -8,8 +9,10 @@ use burn::tensor::{DType, Device, DeviceKind, FloatDType};
 use cubecl_runtime::config::cache::CacheConfig;
 use cubecl_runtime::config::{CubeClRuntimeConfig, RuntimeConfig};
 use serde::{Deserialize, Serialize};
-use temario_shared::classifier::Engine;
-use temario_shared::network::{Ops, Packed, Padded, configure_fusion};
+use temario_gpu::GpuBatch;
+use temario_shared::classifier::{Engine, Gpu};
+use temario_shared::network::{Matrix, Ops, Packed, matrix};
+use temario_shared::quantization::QuantizedMatrix;
 use wgpu::{AdapterInfo, Backend, Backends, DeviceType};
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
@@ -54,7 +57,6 @@ impl Compute {
         };
         let Some(adapter) = adapter else { return Ok(Self::cpu()) };
         keep_tuning_in_user_cache();
-        configure_fusion();
         let kind = match adapter.device_type {
             DeviceType::DiscreteGpu => DeviceKind::DiscreteGpu(0),
             DeviceType::IntegratedGpu => DeviceKind::IntegratedGpu(0),
@@ -94,7 +96,7 @@ impl Compute {
 
     pub fn batch(&self, sequences: &[Vec<u32>]) -> Box<dyn Ops> {
         if self.is_gpu() {
-            Box::new(Padded::new(sequences, self.products, &self.device))
+            Box::new(GpuBatch::new(sequences, self.products))
         } else if self.products == FloatDType::BF16 {
             Box::new(Packed::new(sequences).in_bf16())
         } else {
@@ -103,7 +105,38 @@ impl Compute {
     }
 
     pub fn engine(&self) -> Engine {
-        if self.is_gpu() { Engine::Gpu(self.device.clone()) } else { Engine::Cpu }
+        if self.is_gpu() { Engine::Gpu(Arc::new(self.clone())) } else { Engine::Cpu }
+    }
+}
+
+impl Gpu for Compute {
+    fn device(&self) -> &Device {
+        &self.device
+    }
+
+    fn matrix(&self, weight: &QuantizedMatrix) -> Matrix {
+        Matrix::Float(matrix(weight.dequantize(), [weight.rows(), weight.columns], &self.device))
+    }
+
+    fn batches(&self, sequences: &[Vec<u32>]) -> Vec<Vec<usize>> {
+        /// BERT-base's largest tensor then stays within the 128 MiB that Vulkan promises.
+        const MOST_TOKENS: usize = 8192;
+        let (mut batches, mut tokens) = (Vec::new(), MOST_TOKENS);
+        for (index, sequence) in sequences.iter().enumerate() {
+            tokens += sequence.len();
+            match batches.last_mut().filter(|_| tokens <= MOST_TOKENS) {
+                Some(batch) => Vec::push(batch, index),
+                None => {
+                    batches.push(vec![index]);
+                    tokens = sequence.len();
+                }
+            }
+        }
+        batches
+    }
+
+    fn ops(&self, texts: Vec<Vec<u32>>) -> Box<dyn Ops> {
+        self.batch(&texts)
     }
 }
 
@@ -142,12 +175,13 @@ fn preference(adapter: &AdapterInfo) -> (u8, u8) {
     (kind, api)
 }
 
-/// By default autotuning results go to `target/` of whatever Cargo project the user stands in.
+/// By default tuning goes to `target/` of whatever Cargo project the user stands in, and kernels are not kept.
 fn keep_tuning_in_user_cache() {
     static CONFIGURED: std::sync::Once = std::sync::Once::new();
     CONFIGURED.call_once(|| {
         let mut config = CubeClRuntimeConfig::default().override_from_env();
         config.environment.path = CacheConfig::Global;
+        config.compilation.cache = true;
         CubeClRuntimeConfig::set(config);
     });
 }

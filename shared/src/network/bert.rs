@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use burn::tensor::Tensor;
 
-use super::{Config, LayerNorm, Linear, Matrix, Ops, Pooling, look_up};
+use super::{Config, LayerNorm, Linear, Matrix, Ops, Pooling};
 
 /// Everything but the word table: training keeps that on its device and inference keeps it
 /// quantized on the CPU, so each looks up its own rows.
@@ -65,7 +65,7 @@ impl Embeddings {
     }
 
     fn forward(&self, ops: &dyn Ops, words: Tensor<2>) -> Tensor<2> {
-        ops.add_norm(words, look_up(self.positions.clone(), &ops.positions()), &self.norm)
+        ops.add_norm(words, ops.look_up(self.positions.clone(), &ops.positions()), &self.norm)
     }
 }
 

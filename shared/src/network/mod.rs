@@ -1,19 +1,21 @@
 //! The network: a BERT-family encoder with a pooled linear head, defined once in `bert`.
-//! Its hot operations go through [`Ops`], which has a plain and a fast implementation.
+//! Its hot operations go through [`Ops`], which has a plain implementation and fast ones.
 
 mod bert;
 mod config;
 pub mod cpu;
-mod fusion;
 mod plain;
+#[cfg(feature = "train")]
+mod tracking;
 
 use burn::tensor::{Device, Int, Tensor, TensorData};
 
 pub use bert::Network;
 pub use config::{Config, LANGUAGE_HEAD, MOST_VOCABULARY, Parameter, Pooling, WORD_EMBEDDINGS};
 pub use cpu::Packed;
-pub use fusion::configure_fusion;
 pub use plain::{DeviceMatrix, Padded, padded_length};
+#[cfg(feature = "train")]
+pub use tracking::track;
 
 /// A weight of shape `[outputs, inputs]`, in the form its device computes with.
 /// A bias or a scale is a matrix of one row.
@@ -46,6 +48,11 @@ pub trait Ops {
 
     /// The row at which each text starts.
     fn first_rows(&self) -> Vec<u32>;
+
+    /// The given rows of a table.
+    fn look_up(&self, table: Tensor<2>, rows: &[u32]) -> Tensor<2> {
+        look_up(table, rows)
+    }
 
     fn linear(&self, input: Tensor<2>, linear: &Linear) -> Tensor<2>;
 

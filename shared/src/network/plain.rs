@@ -1,11 +1,11 @@
-//! The operations in plain burn, over a padded batch. GPUs run these, and the fast CPU
-//! operations are tested against them.
+//! The operations in plain burn, over a padded batch. The page runs these on WebGPU, and the
+//! fast operations are tested against them.
 
 use std::f32::consts::FRAC_1_SQRT_2;
 
 use burn::tensor::activation::softmax;
 use burn::tensor::quantization::{QuantScheme, QuantValue, ScaleDtype};
-use burn::tensor::{Device, FloatDType, Tensor, TensorData};
+use burn::tensor::{Device, Tensor, TensorData};
 
 use super::{LayerNorm, Linear, Matrix, Ops, Pooling, matrix};
 use crate::quantization::QuantizedMatrix;
@@ -24,25 +24,16 @@ pub struct Padded {
     mask: Tensor<2>,
     /// Added to a score, this puts padding out of reach of a softmax or a maximum.
     penalty: Tensor<2>,
-    products: FloatDType,
 }
 
 impl Padded {
-    /// `products` is the precision of matrix products. All else is computed in f32.
-    pub fn new(sequences: &[Vec<u32>], products: FloatDType, device: &Device) -> Self {
+    pub fn new(sequences: &[Vec<u32>], device: &Device) -> Self {
         let lengths: Vec<usize> = sequences.iter().map(Vec::len).collect();
         let length = padded_length(lengths.iter().copied().max().unwrap_or(1));
         let ids = sequences.iter().flat_map(|ids| (0..length).map(|i| ids.get(i).copied().unwrap_or(0))).collect();
         let mask = lengths.iter().flat_map(|&real| (0..length).map(move |i| f32::from(i < real))).collect();
         let mask = matrix(mask, [lengths.len(), length], device);
-        Self { ids, penalty: (mask.clone() - 1.0) * 1e9, mask, lengths, length, products }
-    }
-
-    fn product<const D: usize>(&self, left: Tensor<D>, right: Tensor<D>) -> Tensor<D> {
-        if self.products == FloatDType::F32 {
-            return left.matmul(right);
-        }
-        left.cast(self.products).matmul(right.cast(self.products)).cast(FloatDType::F32)
+        Self { ids, penalty: (mask.clone() - 1.0) * 1e9, mask, lengths, length }
     }
 }
 
@@ -62,7 +53,7 @@ impl Ops for Padded {
 
     fn linear(&self, input: Tensor<2>, linear: &Linear) -> Tensor<2> {
         let product = match &linear.weight {
-            Matrix::Float(weight) => self.product(input, weight.clone().transpose()),
+            Matrix::Float(weight) => input.matmul(weight.clone().transpose()),
             Matrix::DeviceInt8(weight) => input.matmul(weight.integers.clone()) * weight.scales.clone(),
             Matrix::CpuInt8(_) => panic!("packed CPU weights need a packed batch"),
         };
@@ -70,7 +61,6 @@ impl Ops for Padded {
     }
 
     fn gelu(&self, input: Tensor<2>) -> Tensor<2> {
-        // On a GPU, burn's own `gelu` takes the gradient of the tanh approximation instead.
         ((input.clone() * FRAC_1_SQRT_2).erf() * 0.5 + 0.5) * input
     }
 
@@ -89,9 +79,9 @@ impl Ops for Padded {
         let split = split.reshape([3, texts * width * length]);
         let [query, key, value] =
             [0, 1, 2].map(|part| split.clone().narrow(0, part, 1).reshape([texts, heads, length, width / heads]));
-        let scores = self.product(query, key.transpose()) / ((width / heads) as f32).sqrt();
+        let scores = query.matmul(key.transpose()) / ((width / heads) as f32).sqrt();
         let weights = softmax(scores + self.penalty.clone().reshape([texts, 1, 1, length]), 3);
-        self.product(weights, value).swap_dims(1, 2).reshape([texts * length, width])
+        weights.matmul(value).swap_dims(1, 2).reshape([texts * length, width])
     }
 
     fn pool(&self, hidden: Tensor<2>, pooling: Pooling) -> Tensor<2> {

@@ -9,7 +9,7 @@ use serde::Serialize;
 use temario_shared::bill::Bill;
 use temario_shared::classifier::{Engine, TOLERANCE, largest_difference};
 use temario_shared::model::Model;
-use temario_shared::network::{Config, Parameter, padded_length};
+use temario_shared::network::{Config, Parameter};
 use temario_shared::table::Columns;
 
 use super::ModelOption;
@@ -147,13 +147,8 @@ impl Bench {
 
     fn time_training(&self, config: &Config, batches: &[Batch], compute: &Compute) -> Result<f64> {
         let mut learner = learner(config, compute);
-        let mut shapes: Vec<&Batch> = batches.iter().collect();
-        let shape =
-            |batch: &&Batch| (batch.sequences.len(), batch.sequences.iter().map(|ids| padded_length(ids.len())).max());
-        shapes.sort_by_key(shape);
-        shapes.dedup_by_key(|batch| shape(&&**batch));
         // A GPU compiles and tunes for each shape once, and that is not what is timed.
-        losses(&mut learner, shapes.into_iter().take(if compute.is_gpu() { usize::MAX } else { 1 }))?;
+        losses(&mut learner, batches.iter().take(if compute.is_gpu() { usize::MAX } else { 1 }))?;
         self.rate(|| {
             losses(&mut learner, batches.iter()).map(|_| batches.iter().map(|batch| batch.sequences.len()).sum())
         })

@@ -127,7 +127,7 @@ impl Crossval {
     }
 
     fn score(&self, data: &Data, recipe: Recipe, compute: &Compute, store: &Store) -> Result<Scores> {
-        let model = Pipeline::new(&data.job(recipe, compute, store)?, compute, store)?.train()?;
+        let model = Pipeline::new(&data.job(recipe)?, compute, store)?.train()?;
         let evaluation = Evaluation::new(&Runner::new(&model, compute.engine())?, data.unseen, self.reads, &[])?;
         Ok(evaluation.score(&evaluation.outcomes))
     }

@@ -67,15 +67,15 @@ impl Train {
         let (compute, store) = (Compute::new(self.options.device)?, self.options.store(&self.output)?);
         let bytes = match &self.from {
             Some(base) => self.train_on_from(base, recipe, &compute, &store)?,
-            None if self.prepare => self.job(&compute, &store)?.to_bytes(),
-            None => self.train(&self.job(&compute, &store)?, &compute, &store)?,
+            None if self.prepare => self.job(&compute)?.to_bytes(),
+            None => self.train(&self.job(&compute)?, &compute, &store)?,
         };
         output.commit_bytes(&bytes)?;
         eprintln!("Wrote {} ({:.1} MB)", self.output.display(), bytes.len() as f64 / 1e6);
         store.clear()
     }
 
-    fn job(&self, compute: &Compute, store: &Store) -> Result<Job> {
+    fn job(&self, compute: &Compute) -> Result<Job> {
         if let [path] = self.inputs.as_slice()
             && is_job(path)
         {
@@ -90,7 +90,7 @@ impl Train {
         // A job is carried to a faster machine.
         let materials =
             Materials::gather(labelled, columns, &self.extras, &self.choices, self.prepare || compute.is_gpu())?;
-        materials.data().job(materials.recipe.clone(), compute, store)
+        materials.data().job(materials.recipe.clone())
     }
 
     fn train_on_from(&self, base: &Path, recipe: Recipe, compute: &Compute, store: &Store) -> Result<Vec<u8>> {

@@ -10,12 +10,11 @@ use temario_shared::model::Model;
 use temario_shared::table::Columns;
 
 use crate::bills::{self, LabelledBill};
-use crate::device::{Compute, DeviceChoice};
-use crate::files::AtomicFile;
+use crate::device::DeviceChoice;
 use crate::inference::load_model;
 use crate::scoring::hierarchy::{self, Areas};
 use crate::training::recipe::{EncoderRecipe, Situation};
-use crate::training::{self, Data, Job, Paraphrases, Pipeline, Recipe, Store, Task, fingerprint, index_subjects};
+use crate::training::{self, Data, Job, Paraphrases, Recipe, Store, Task, TeacherSource, index_subjects};
 use temario_shared::text::wording;
 
 /// How many texts a distillation that no recipe describes reads, so that its time follows the labelled set.
@@ -199,15 +198,14 @@ impl Materials {
 }
 
 impl Data<'_> {
-    /// Teachers given as recipes are trained here, and kept with the finished stages.
-    pub fn job(&self, recipe: Recipe, compute: &Compute, store: &Store) -> Result<Job> {
+    pub fn job(&self, recipe: Recipe) -> Result<Job> {
         let mut teachers = Vec::new();
         for path in recipe.teacher_files() {
             let is_recipe = path.extension().is_some_and(|extension| extension == "toml");
             teachers.push(if is_recipe {
-                self.train_teacher(&path, &recipe, compute, store)?
+                TeacherSource::Untrained(self.prepare_teacher(&path, &recipe)?.into())
             } else {
-                self.load_teacher(&path)?
+                TeacherSource::Trained(self.load_teacher(&path)?.into())
             });
         }
         let job = training::prepare(recipe, self, teachers)?;
@@ -232,7 +230,7 @@ impl Data<'_> {
         Ok(teacher)
     }
 
-    fn train_teacher(&self, path: &Path, student: &Recipe, compute: &Compute, store: &Store) -> Result<Model> {
+    fn prepare_teacher(&self, path: &Path, student: &Recipe) -> Result<Job> {
         eprintln!("Teacher: {}", path.display());
         let mut recipe = Recipe::read(Some(path), &[])?;
         // A teacher must not learn the bills that its student is validated on.
@@ -244,13 +242,7 @@ impl Data<'_> {
             "the teacher {} has a teacher's file of its own",
             path.display()
         );
-        let job = self.job(recipe, compute, store)?;
-        let saved = store.path(&format!("teacher-{:.24}", fingerprint(&(job.fingerprint(), &job.plan))));
-        if !saved.exists() {
-            let model = Pipeline::new(&job, compute, store)?.train()?;
-            AtomicFile::create(&saved)?.commit_bytes(&model.to_bytes())?;
-        }
-        load_model(Some(&saved))
+        self.job(recipe)
     }
 }
 

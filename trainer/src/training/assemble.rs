@@ -41,7 +41,13 @@ impl Plan {
 }
 
 /// Also returns the scores of the validation bills, with every field shown.
-pub fn assemble(plan: &Plan, best: &Best, ngrams: SparseLayer, gate: Gate) -> Result<(Model, Option<Intervals>)> {
+pub fn assemble(
+    plan: &Plan,
+    best: &Best,
+    ngrams: SparseLayer,
+    gate: Gate,
+    engine: &Engine,
+) -> Result<(Model, Option<Intervals>)> {
     let remembered = plan.training.iter().chain(&plan.validation).filter(|_| plan.recipe.model.remember_training_texts);
     let mut model = Model {
         header: Header {
@@ -66,7 +72,10 @@ pub fn assemble(plan: &Plan, best: &Best, ngrams: SparseLayer, gate: Gate) -> Re
     if let Some(unquantized) = best.score {
         let shown = |view: View| plan.validation.iter().map(move |example| example.bill.showing(view.fields));
         let bills: Vec<Bill> = plan.views().into_iter().flat_map(shown).collect();
-        let evidence = Runner::new(&model, Engine::Cpu)?.evidence("Calibrating", &bills.iter().collect::<Vec<_>>())?;
+        // A GPU is checked against them.
+        set_probes(&mut model, &plan.recipe.model.probes)?;
+        let evidence =
+            Runner::new(&model, engine.clone())?.evidence("Calibrating", &bills.iter().collect::<Vec<_>>())?;
         let silenced: Vec<bool> = bills.iter().map(|bill| model.gate.silence(bill).is_some()).collect();
         held_out = Some(fit_and_score(plan, &mut model.header, &evidence, &silenced, unquantized));
     }

@@ -59,6 +59,10 @@ impl Ops for Dropping<'_> {
         self.0.first_rows()
     }
 
+    fn look_up(&self, table: Tensor<2>, rows: &[u32]) -> Tensor<2> {
+        self.0.look_up(table, rows)
+    }
+
     fn linear(&self, input: Tensor<2>, linear: &Linear) -> Tensor<2> {
         self.0.linear(input, linear)
     }

@@ -21,7 +21,37 @@ pub struct Job {
     /// machine, and a run starts from the same values whether or not it was carried.
     pub weights: Vec<Vec<f16>>,
     /// The teachers that the recipe names by file.
-    pub teachers: Vec<Model>,
+    pub teachers: Vec<TeacherSource>,
+}
+
+pub enum TeacherSource {
+    Trained(Box<Model>),
+    /// It is trained where its student is, and has no teachers of its own.
+    Untrained(Box<Job>),
+}
+
+impl TeacherSource {
+    pub fn subjects(&self) -> &[String] {
+        match self {
+            Self::Trained(model) => &model.header.subjects,
+            Self::Untrained(job) => &job.plan.subjects,
+        }
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        match self {
+            Self::Trained(model) => model.to_bytes(),
+            Self::Untrained(job) => job.to_bytes(),
+        }
+    }
+
+    fn from_bytes(bytes: &[u8]) -> Result<Self, FileError> {
+        Ok(if Job::starts(bytes) {
+            Self::Untrained(Job::read(bytes, false)?.into())
+        } else {
+            Self::Trained(Model::from_bytes(bytes)?.into())
+        })
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -91,6 +121,10 @@ impl Job {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, FileError> {
+        Self::read(bytes, true)
+    }
+
+    fn read(bytes: &[u8], may_have_teachers: bool) -> Result<Self, FileError> {
         FORMAT.read(bytes, |body| {
             let plan: Plan = body.json()?;
             plan.recipe.check().map_err(corrupt)?;
@@ -103,7 +137,11 @@ impl Job {
             }
             let weights =
                 plan.parameters().iter().map(|parameter| body.numbers(parameter.shape)).collect::<Result<_, _>>()?;
-            let teachers = (0..body.json::<usize>()?).map(|_| Model::from_bytes(body.section()?).map_err(corrupt));
+            let count: usize = body.json()?;
+            if count > 0 && !may_have_teachers {
+                return Err(corrupt("a teacher has a teacher of its own"));
+            }
+            let teachers = (0..count).map(|_| TeacherSource::from_bytes(body.section()?).map_err(corrupt));
             Ok(Self { plan, weights, teachers: teachers.collect::<Result<_, _>>()? })
         })
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::{Context, Result, ensure};
 use burn::tensor::Tensor;
-use temario_shared::network::{Config, Matrix, Network, Ops, Parameter, Pooling, WORD_EMBEDDINGS, look_up, matrix};
+use temario_shared::network::{Config, Matrix, Network, Ops, Parameter, Pooling, WORD_EMBEDDINGS, matrix};
 
 use super::TrainingRecipe;
 use super::dropout::{Draws, Dropout, Dropping};
@@ -58,8 +58,12 @@ impl<'a> Trainable<'a> {
         }
     }
 
+    fn words(&self, ops: &dyn Ops) -> Tensor<2> {
+        ops.look_up(self.weight(WORD_EMBEDDINGS), ops.ids())
+    }
+
     pub fn hidden_states(&self, ops: &dyn Ops) -> Tensor<2> {
-        self.network.hidden_states(ops, look_up(self.weight(WORD_EMBEDDINGS), ops.ids()))
+        self.network.hidden_states(ops, self.words(ops))
     }
 
     /// What the head reads.
@@ -71,7 +75,7 @@ impl<'a> Trainable<'a> {
     /// Each text's mean state after each layer: `[texts, layers × width]`.
     pub fn layer_means(&self, sequences: &[Vec<u32>]) -> Tensor<2> {
         let ops = self.ops(sequences);
-        let layers = self.network.each_layer(&*ops, look_up(self.weight(WORD_EMBEDDINGS), ops.ids()));
+        let layers = self.network.each_layer(&*ops, self.words(&*ops));
         let mean = |hidden| ops.pool(hidden, Pooling::MeanMax).narrow(1, 0, self.config.width);
         Tensor::cat(layers.map(mean).collect(), 1)
     }
@@ -83,17 +87,10 @@ impl<'a> Trainable<'a> {
         sequences: Vec<Vec<u32>>,
         answer: fn(&Self, &[Vec<u32>]) -> Tensor<2>,
     ) -> Result<Vec<Vec<f32>>> {
-        let mut sequences: Vec<_> = sequences.into_iter().enumerate().collect();
-        sequences.sort_by_key(|(_, sequence)| sequence.len());
-        let (progress, mut answers) = (Progress::new(label, sequences.len() as u64), vec![Vec::new(); sequences.len()]);
+        let (progress, mut answers) = (Progress::new(label, sequences.len() as u64), Vec::new());
         for batch in sequences.chunks(READING_BATCH) {
-            // Filling the last batch spares a GPU a new shape.
-            let size = if self.compute.is_gpu() { READING_BATCH.min(sequences.len()) } else { batch.len() };
-            let texts: Vec<_> = batch.iter().cycle().take(size).map(|(_, sequence)| sequence.clone()).collect();
-            let values = download(&answer(self, &texts))?;
-            for ((index, _), row) in batch.iter().zip(values.chunks(values.len() / size)) {
-                answers[*index] = row.to_vec();
-            }
+            let values = download(&answer(self, batch))?;
+            answers.extend(values.chunks(values.len() / batch.len()).map(<[f32]>::to_vec));
             progress.advance(batch.len() as u64);
         }
         Ok(answers)
@@ -101,7 +98,7 @@ impl<'a> Trainable<'a> {
 
     pub fn logits(&self, sequences: &[Vec<u32>]) -> Tensor<2> {
         let ops = self.ops(sequences);
-        self.network.logits(&*ops, look_up(self.weight(WORD_EMBEDDINGS), ops.ids()))
+        self.network.logits(&*ops, self.words(&*ops))
     }
 }
 

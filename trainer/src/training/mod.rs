@@ -28,7 +28,7 @@ use sha2::{Digest, Sha256};
 
 pub use checkpoint::Store;
 pub use corpus::{Data, Paraphrases};
-pub use job::Job;
+pub use job::{Job, TeacherSource};
 pub use learner::{Learner, Trainable, download};
 pub use pipeline::Pipeline;
 pub use prepare::{index_subjects, prepare, prepare_adaptation};

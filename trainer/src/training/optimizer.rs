@@ -2,6 +2,7 @@
 
 use burn::tensor::Tensor;
 use rayon::prelude::*;
+use temario_gpu::optimizer::{Update, squared_norm};
 use temario_shared::network::cpu::{Buffer, dot, vectorized};
 use temario_shared::network::{LANGUAGE_HEAD, Parameter, WORD_EMBEDDINGS};
 
@@ -34,14 +35,6 @@ pub struct AdamW {
 struct Group {
     rate_factor: f64,
     weight_decay: f64,
-}
-
-/// One parameter's update: `weight × keep − step_size × m / (√v + epsilon)`.
-#[derive(Clone, Copy)]
-struct Update {
-    keep: f32,
-    step_size: f32,
-    epsilon: f32,
 }
 
 impl AdamW {
@@ -77,6 +70,7 @@ impl AdamW {
         let updates = self.groups.iter().map(|group| {
             let rate = learning_rate * group.rate_factor;
             Update {
+                betas: [BETA_1, BETA_2],
                 keep: (1.0 - rate * group.weight_decay) as f32,
                 step_size: (rate * correction(BETA_2).sqrt() / correction(BETA_1)) as f32,
                 epsilon: EPSILON * correction(BETA_2).sqrt() as f32,
@@ -84,44 +78,30 @@ impl AdamW {
         });
         let updates: Vec<Update> = updates.collect();
         if self.compute.is_gpu() {
-            self.step_tensors(weights, gradients, &updates)
+            self.step_on_gpu(weights, gradients, &updates)
         } else {
-            self.step_slices(weights, gradients, &updates)
+            self.step_on_cpu(weights, gradients, &updates)
         }
     }
 
-    fn step_tensors(&mut self, weights: &mut [Tensor<2>], gradients: Vec<Tensor<2>>, updates: &[Update]) {
-        let squares = gradients.iter().map(|gradient| gradient.clone().square().sum());
-        let norm = squares.reduce(|total, sum| total + sum).expect("a network has parameters").sqrt()
-            / self.loss_scale.clone();
+    fn step_on_gpu(&mut self, weights: &mut [Tensor<2>], gradients: Vec<Tensor<2>>, updates: &[Update]) {
+        let scale = self.loss_scale.clone();
+        let norm = squared_norm(&gradients).reshape([1]).sqrt() / scale.clone();
         let clip = ((norm.clone() + NORM_EPSILON).recip() * self.max_norm).clamp_max(1.0);
-        let factor = clip / self.loss_scale.clone();
-        let overflowed = self.compute.needs_loss_scale().then(|| norm.is_finite().bool_not());
-        for (index, (gradient, update)) in gradients.into_iter().zip(updates).enumerate() {
-            // Flat, because burn fuses a matrix's update with its bias's as a broadcast, and gets the bias's wrong.
-            let shape = gradient.dims();
-            let flat = |tensor: Tensor<2>| tensor.reshape([shape[0] * shape[1]]);
-            let mut gradient = flat(gradient) * factor.clone();
-            if let Some(overflowed) = &overflowed {
-                let size = gradient.shape();
-                gradient = gradient.mask_fill(overflowed.clone().expand(size), 0.0);
-            }
-            let parts = [&mut weights[index], &mut self.first_moments[index], &mut self.second_moments[index]];
-            let [weight, first, second] = parts.each_ref().map(|part| flat(Tensor::clone(part)));
-            let first = first * BETA_1 + gradient.clone() * (1.0 - BETA_1);
-            let second = second * BETA_2 + gradient.square() * (1.0 - BETA_2);
-            let direction = first.clone() / (second.clone().sqrt() + update.epsilon);
-            let weight = weight * update.keep - direction * update.step_size;
-            parts.into_iter().zip([weight, first, second]).for_each(|(part, flat)| *part = flat.reshape(shape));
-        }
-        if let Some(overflowed) = overflowed {
-            let scale = self.loss_scale.clone();
+        let mut factor = clip / scale.clone();
+        if self.compute.needs_loss_scale() {
+            let overflowed = norm.is_finite().bool_not();
+            factor = factor.mask_fill(overflowed.clone(), 0.0);
             self.loss_scale = (scale.clone() * LOSS_SCALE_GROWTH).mask_where(overflowed, scale * 0.5).clamp(1.0, 1e9);
         }
+        let factor = factor.reshape([1, 1]);
+        for (index, (gradient, update)) in gradients.into_iter().zip(updates).enumerate() {
+            let parts = [&mut weights[index], &mut self.first_moments[index], &mut self.second_moments[index]];
+            update.apply(parts, gradient, factor.clone());
+        }
     }
 
-    /// The same update in one pass over memory.
-    fn step_slices(&mut self, weights: &mut [Tensor<2>], gradients: Vec<Tensor<2>>, updates: &[Update]) {
+    fn step_on_cpu(&mut self, weights: &mut [Tensor<2>], gradients: Vec<Tensor<2>>, updates: &[Update]) {
         let gradients: Vec<Buffer> = gradients.into_iter().map(Buffer::from).collect();
         let chunks = gradients.par_iter().flat_map(|gradient| gradient.values().par_chunks(CHUNK));
         let squares: Vec<f32> = chunks
@@ -142,7 +122,7 @@ impl AdamW {
                 |(weight, first, second, gradient)| {
                     vectorized(
                         #[inline(always)]
-                        || update.apply(weight, first, second, gradient, clip),
+                        || apply(update, [weight, first, second], gradient, clip),
                     );
                 },
             );
@@ -151,16 +131,14 @@ impl AdamW {
     }
 }
 
-impl Update {
-    #[inline(always)]
-    fn apply(self, weights: &mut [f32], firsts: &mut [f32], seconds: &mut [f32], gradients: &[f32], clip: f32) {
-        // A rare word's moments decay into subnormal numbers, which many CPUs multiply slowly.
-        let flush = |value: f32| if value.abs() < 1e-30 { 0.0 } else { value };
-        for (((weight, first), second), gradient) in weights.iter_mut().zip(firsts).zip(seconds).zip(gradients) {
-            let gradient = gradient * clip;
-            *first = flush(*first * BETA_1 + gradient * (1.0 - BETA_1));
-            *second = flush(*second * BETA_2 + gradient * gradient * (1.0 - BETA_2));
-            *weight = *weight * self.keep - *first / (second.sqrt() + self.epsilon) * self.step_size;
-        }
+#[inline(always)]
+fn apply(update: Update, [weights, firsts, seconds]: [&mut [f32]; 3], gradients: &[f32], clip: f32) {
+    // A rare word's moments decay into subnormal numbers, which many CPUs multiply slowly.
+    let flush = |value: f32| if value.abs() < 1e-30 { 0.0 } else { value };
+    for (((weight, first), second), gradient) in weights.iter_mut().zip(firsts).zip(seconds).zip(gradients) {
+        let gradient = gradient * clip;
+        *first = flush(*first * BETA_1 + gradient * (1.0 - BETA_1));
+        *second = flush(*second * BETA_2 + gradient * gradient * (1.0 - BETA_2));
+        *weight = *weight * update.keep - *first / (second.sqrt() + update.epsilon) * update.step_size;
     }
 }

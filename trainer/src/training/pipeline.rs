@@ -2,7 +2,6 @@
 
 use std::cell::LazyCell;
 
-use crate::scoring::intervals::Intervals;
 use anyhow::Result;
 use serde::Serialize;
 use temario_shared::bill::Bill;
@@ -15,9 +14,12 @@ use super::head::fit_head;
 use super::objectives::{Distillation, FineTuning, Lessons, MaskedLm, Objective, Uda};
 use super::run::{Stage, run};
 use super::sparse::{Meanings, train_gate, train_ngrams};
-use super::{Job, Learner, Recipe, Trainable, TrainingRecipe, continuing, fingerprint, teachers};
+use super::{Job, Learner, Recipe, TeacherSource, Trainable, TrainingRecipe, continuing, fingerprint, teachers};
 use crate::device::Compute;
 use crate::encoder::Folder;
+use crate::files::AtomicFile;
+use crate::inference::load_model;
+use crate::scoring::intervals::Intervals;
 
 pub struct Pipeline<'a> {
     job: &'a Job,
@@ -132,14 +134,16 @@ impl<'a> Pipeline<'a> {
         let meanings = Meanings::learn(plan);
         let ngrams = LazyCell::new(|| train_ngrams(plan, &recipe.ngrams, &plan.training, &meanings));
         if let Some(distillation) = &recipe.distillation {
-            let files: Vec<_> = self.job.teachers.iter().map(|teacher| fingerprint(&teacher.to_bytes())).collect();
+            let models = self.job.teachers.iter().map(|teacher| self.trained(teacher)).collect::<Result<Vec<_>>>()?;
+            let files: Vec<_> = models.iter().map(|teacher| fingerprint(&teacher.to_bytes())).collect();
             let asked = (&distillation.teachers, files, distillation.label_share == 1.0, &plan.corpora.distillation);
             let stage = self.enter(
                 "Teachers",
                 &(asked, &recipe.ngrams, &recipe.decision, (&recipe.word_vectors, &plan.corpora.word_vectors)),
             );
             let taught = self.store.finish(&stage, || {
-                let logits = teachers::consult(self.job, distillation, &self.best, &ngrams, &self.compute.engine())?;
+                let logits =
+                    teachers::consult(plan, &models, distillation, &self.best, &ngrams, &self.compute.engine())?;
                 Ok(Best { score: None, weights: vec![logits] })
             })?;
             let schedule = distillation.schedule.over(&recipe.training);
@@ -152,10 +156,25 @@ impl<'a> Pipeline<'a> {
         let ngrams = own.map_or_else(|| ngrams.clone(), |own| train_ngrams(plan, own, &plan.training, &meanings));
         let gate = train_gate(plan);
         eprintln!("Quantizing and calibrating");
-        let (mut model, held_out) = assemble(plan, &self.best, ngrams, gate)?;
+        let (mut model, held_out) = assemble(plan, &self.best, ngrams, gate, &self.compute.engine())?;
         self.held_out = held_out;
         self.refit(&mut model, &meanings)?;
         Ok(model)
+    }
+
+    /// A teacher that is trained here is kept with the finished stages.
+    fn trained(&self, teacher: &TeacherSource) -> Result<Model> {
+        let job = match teacher {
+            TeacherSource::Trained(model) => return Ok(Model::clone(model)),
+            TeacherSource::Untrained(job) => job,
+        };
+        let saved = self.store.path(&format!("teacher-{:.24}", fingerprint(&(job.fingerprint(), &job.plan))));
+        if !saved.exists() {
+            eprintln!("Training the teacher {}", job.plan.recipe.encoder.name);
+            let model = Pipeline::new(job, &self.compute, self.store)?.train()?;
+            AtomicFile::create(&saved)?.commit_bytes(&model.to_bytes())?;
+        }
+        load_model(Some(&saved))
     }
 
     fn average_with(

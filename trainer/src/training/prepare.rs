@@ -6,14 +6,13 @@ use anyhow::{Result, bail, ensure};
 use half::f16;
 use rand::RngExt;
 use temario_shared::bill::{Bill, Fields};
-use temario_shared::model::Model;
 use temario_shared::network::{LANGUAGE_HEAD, Parameter};
 use temario_shared::reader::Reading;
 use temario_shared::table::Columns;
 use temario_shared::text::{fold, subject_key, wording};
 
 use super::corpus::{Data, Sources};
-use super::job::{Example, Job, Plan};
+use super::job::{Example, Job, Plan, TeacherSource};
 use super::stratify::stratify;
 use super::{Recipe, Task, random, teachers};
 use crate::bills::LabelledBill;
@@ -24,7 +23,7 @@ const NAME_COPIES: usize = 3;
 /// Of the unlabelled ones. More would hardly change it.
 const TEXTS_FOR_A_VOCABULARY: usize = 100_000;
 
-pub fn prepare(recipe: Recipe, data: &Data, teachers: Vec<Model>) -> Result<Job> {
+pub fn prepare(recipe: Recipe, data: &Data, teachers: Vec<TeacherSource>) -> Result<Job> {
     let bills = &[data.labelled, data.validation].concat();
     let (subjects, labels) = index_subjects(bills);
     ensure!(subjects.len() >= 2, "training needs at least two subjects, and every row has \"{}\"", subjects[0]);
@@ -34,7 +33,7 @@ pub fn prepare(recipe: Recipe, data: &Data, teachers: Vec<Model>) -> Result<Job>
         (Task::Auto, false) => Task::SingleLabel,
         (chosen, _) => chosen,
     };
-    teachers.iter().try_for_each(|teacher| teachers::subject_order(teacher, &subjects).map(drop))?;
+    teachers.iter().try_for_each(|teacher| teachers::subject_order(teacher.subjects(), &subjects).map(drop))?;
 
     let [mut training, mut validation] = if data.validation.is_empty() {
         split(bills, labels, &recipe)

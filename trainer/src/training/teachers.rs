@@ -10,17 +10,17 @@ use temario_shared::model::Model;
 use temario_shared::ngrams::SparseLayer;
 use temario_shared::text::subject_key;
 
+use super::Task;
 use super::assemble::assemble;
 use super::calibrate::calibrate_margins;
 use super::checkpoint::Best;
 use super::job::Plan;
 use super::recipe::{DistillationRecipe, Teacher};
-use super::{Job, Task};
 use crate::inference::Runner;
 
 /// Where each of the student's subjects is among the teacher's.
-pub fn subject_order(teacher: &Model, subjects: &[String]) -> Result<Vec<usize>> {
-    let own: Vec<String> = teacher.header.subjects.iter().map(|name| subject_key(name)).collect();
+pub fn subject_order(teacher: &[String], subjects: &[String]) -> Result<Vec<usize>> {
+    let own: Vec<String> = teacher.iter().map(|name| subject_key(name)).collect();
     let find = |name: &String| {
         own.iter()
             .position(|own| *own == subject_key(name))
@@ -31,28 +31,28 @@ pub fn subject_order(teacher: &Model, subjects: &[String]) -> Result<Vec<usize>>
 
 /// The logits of the teachers' mean probabilities, for each training bill and then each unlabelled one.
 pub fn consult(
-    job: &Job,
+    plan: &Plan,
+    files: &[Model],
     recipe: &DistillationRecipe,
     so_far: &Best,
     ngrams: &SparseLayer,
     engine: &Engine,
 ) -> Result<Vec<f32>> {
-    let plan = &job.plan;
     let all = plan.training.iter().map(|example| &example.bill).chain(&plan.corpora.distillation);
     // Answers that the loss ignores are not worth their time.
     let skipped = if recipe.label_share == 1.0 { plan.training.len() } else { 0 };
     let bills: Vec<Bill> = all.skip(skipped).cloned().collect();
     let ask = |model: &Model| -> Result<Vec<f32>> {
-        let order = subject_order(model, &plan.subjects)?;
+        let order = subject_order(&model.header.subjects, &plan.subjects)?;
         let runner = Runner::new(model, engine.clone())?;
         let evidence = runner.evidence("Asking a teacher", &bills.iter().collect::<Vec<_>>())?;
         let answers = evidence.iter().map(|evidence| runner.classifier.probabilities(evidence));
         Ok(answers.flat_map(|answer| order.iter().map(move |&subject| answer[subject])).collect())
     };
-    let (mut files, mut sums) = (job.teachers.iter(), vec![0.0; bills.len() * plan.subjects.len()]);
+    let (mut files, mut sums) = (files.iter(), vec![0.0; bills.len() * plan.subjects.len()]);
     for teacher in &recipe.teachers {
         let answers = match teacher {
-            Teacher::Itself => ask(&assemble(plan, so_far, ngrams.clone(), Gate::default())?.0)?,
+            Teacher::Itself => ask(&assemble(plan, so_far, ngrams.clone(), Gate::default(), engine)?.0)?,
             Teacher::Ngrams => ask_ngrams(plan, ngrams, &bills),
             Teacher::File(_) => ask(files.next().context("the job lacks a teacher")?)?,
         };

@@ -13,10 +13,6 @@ impl Buffer {
         Self(FlexTensor::from_data(TensorData::new(values, shape)))
     }
 
-    fn contiguous(tensor: FlexTensor) -> Self {
-        Self(tensor.to_contiguous())
-    }
-
     pub fn rows(&self) -> usize {
         self.0.layout().shape()[0]
     }
@@ -36,9 +32,21 @@ impl Buffer {
     }
 }
 
+impl From<FlexTensor> for Buffer {
+    fn from(tensor: FlexTensor) -> Self {
+        Self(tensor.to_contiguous())
+    }
+}
+
+impl From<Buffer> for FlexTensor {
+    fn from(buffer: Buffer) -> Self {
+        buffer.0
+    }
+}
+
 impl From<Tensor<2>> for Buffer {
     fn from(tensor: Tensor<2>) -> Self {
-        Self::contiguous(tensor.try_into_primitive::<Flex>().expect("a CPU tensor outside autodiff"))
+        tensor.try_into_primitive::<Flex>().expect("a CPU tensor outside autodiff").into()
     }
 }
 
@@ -60,7 +68,7 @@ pub fn apply<const N: usize, B: Backward<N>>(
 ) -> Tensor<2> {
     #[cfg(feature = "train")]
     if inputs.iter().any(Tensor::is_autodiff) {
-        return autodiff::apply(inputs, kernel);
+        return crate::network::track::<Flex, _, _, N>(inputs, kernel);
     }
     kernel(inputs.map(Buffer::from)).0.into()
 }
@@ -70,53 +78,4 @@ pub fn is_tracked(_tensor: &Tensor<2>) -> bool {
     return _tensor.is_autodiff();
     #[cfg(not(feature = "train"))]
     false
-}
-
-#[cfg(feature = "train")]
-mod autodiff {
-    use std::sync::Arc;
-
-    use burn::tensor::Tensor;
-    use burn_autodiff::Autodiff;
-    use burn_autodiff::checkpoint::{base::Checkpointer, strategy::NoCheckpointing};
-    use burn_autodiff::grads::Gradients;
-    use burn_autodiff::ops::{self, Ops, OpsKind};
-    use burn_flex::Flex;
-
-    use super::{Backward, Buffer};
-
-    struct Node<const N: usize>(Arc<dyn Backward<N>>);
-
-    impl<const N: usize> std::fmt::Debug for Node<N> {
-        fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-            formatter.write_str("CPU kernel")
-        }
-    }
-
-    impl<const N: usize> ops::Backward<Flex, N> for Node<N> {
-        type State = ();
-
-        fn backward(self, ops: Ops<(), N>, gradients: &mut Gradients, _: &mut Checkpointer) {
-            let output_gradient = Buffer::contiguous(gradients.consume::<Flex>(&ops.node));
-            for (parent, gradient) in ops.parents.into_iter().zip((self.0)(output_gradient)) {
-                if let Some(parent) = parent {
-                    gradients.register::<Flex>(parent.id, gradient.0);
-                }
-            }
-        }
-    }
-
-    pub fn apply<const N: usize, B: Backward<N>>(
-        inputs: [Tensor<2>; N],
-        kernel: impl FnOnce([Buffer; N]) -> (Buffer, B),
-    ) -> Tensor<2> {
-        let inputs = inputs.map(|input| input.autodiff().try_into_primitive::<Autodiff<Flex>>().expect("a CPU tensor"));
-        let parents = inputs.each_ref().map(|input| input.node());
-        let (output, backward) = kernel(inputs.map(|input| Buffer::contiguous(input.into_primitive())));
-        let node = ops::Backward::<Flex, N>::prepare::<NoCheckpointing>(Node(Arc::new(backward)), parents);
-        Tensor::from_primitive::<Autodiff<Flex>>(match node.compute_bound().stateful() {
-            OpsKind::Tracked(node) => node.finish((), output.0),
-            OpsKind::UnTracked(node) => node.finish(output.0),
-        })
-    }
 }

@@ -94,7 +94,7 @@ impl Ops for Packed {
 
     fn pool(&self, hidden: Tensor<2>, pooling: Pooling) -> Tensor<2> {
         match pooling {
-            Pooling::First => super::look_up(hidden, &self.first_rows()),
+            Pooling::First => self.look_up(hidden, &self.first_rows()),
             Pooling::MeanMax => apply([hidden], |inputs| pool::mean_max(inputs, self.spans.clone())),
         }
     }

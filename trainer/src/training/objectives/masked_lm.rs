@@ -6,7 +6,8 @@ use burn::tensor::{Int, Tensor, TensorData};
 use rand::seq::IndexedRandom;
 use rand::{Rng, RngExt};
 use rayon::prelude::*;
-use temario_shared::network::{LANGUAGE_HEAD, LayerNorm, Linear, Matrix, WORD_EMBEDDINGS, look_up, matrix};
+use temario_gpu::ROWS_AT_ONCE;
+use temario_shared::network::{LANGUAGE_HEAD, LayerNorm, Linear, Matrix, WORD_EMBEDDINGS, matrix};
 use temario_shared::reader::{Reading, TokenizedBill};
 
 use super::{Batch, Lessons, Objective, Validation, bucketed};
@@ -14,8 +15,6 @@ use crate::training::{Trainable, TrainingRecipe, download, random};
 
 const MASKED_SHARE: f64 = 0.15;
 const MOST_HELD_OUT: usize = 1000;
-/// A GPU's blanks are padded to a multiple of this, so that it meets few shapes.
-const BLANKS_AT_ONCE: usize = 256;
 
 /// A token to predict.
 #[derive(Clone, Copy, serde::Deserialize)]
@@ -61,9 +60,9 @@ impl Batch<Vec<Blank>> {
         let blanks = texts.flat_map(|(blanks, first)| {
             blanks.iter().map(move |blank| (first + blank.position as u32, blank.token as i32))
         });
-        let padded = count.max(1).next_multiple_of(if model.compute.is_gpu() { BLANKS_AT_ONCE } else { 1 });
+        let padded = count.max(1).next_multiple_of(if model.compute.is_gpu() { ROWS_AT_ONCE } else { 1 });
         let (rows, tokens): (Vec<u32>, Vec<i32>) = blanks.chain(std::iter::repeat((0, 0))).take(padded).unzip();
-        let states = look_up(model.hidden_states(&*ops), &rows); // [blanks, width]
+        let states = ops.look_up(model.hidden_states(&*ops), &rows); // [blanks, width]
 
         let head = |name: &str| model.weight(&format!("{LANGUAGE_HEAD}.{name}"));
         let dense =
