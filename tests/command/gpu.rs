@@ -150,10 +150,10 @@ mod release_check {
     fn a_gpu_out_of_memory_is_named_and_saves_no_model() {
         let scratch = Scratch::for_training(0);
         let row = |row: usize| format!("{row} {};{}\n", "escola vacina ".repeat(70), ["A", "B"][row % 2]);
-        scratch.write("long.csv", format!("ementa;temas\n{}", (0..2000).map(row).collect::<String>()));
+        scratch.write("long.csv", format!("ementa;temas\n{}", (0..8000).map(row).collect::<String>()));
         scratch.recipe(
             "huge.toml",
-            "training = { batch_size = 2000, epochs = 1, validation_share = 0.0, precision = \"f32\" }",
+            "training = { batch_size = 8000, epochs = 1, validation_share = 0.0, precision = \"f32\" }",
         );
         let said = crate::support::fails(
             &mut scratch.command("train long.csv --recipe huge.toml --device gpu --output model"),

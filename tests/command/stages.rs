@@ -163,6 +163,19 @@ fn a_teacher_given_as_a_recipe_passes_on_what_keywords_told_it() {
 }
 
 #[test]
+fn a_job_carries_its_teacher_untrained_and_gives_the_same_student() {
+    let scratch = Scratch::for_training(60);
+    scratch.recipe("teacher.toml", "");
+    scratch.recipe("student.toml", "encoder.layers = 1\ndistillation.teachers = ['teacher.toml']");
+    let train = "train bills.jsonl --recipe student.toml --device cpu";
+    scratch.run(&format!("{train} --output direct"));
+    assert!(!scratch.run(&format!("{train} --prepare --output job")).stderr.contains("Fine-tuning"));
+    std::fs::remove_file(scratch.path("teacher.toml")).unwrap();
+    assert!(scratch.run("train job --device cpu --output carried").stderr.contains("Training the teacher"));
+    assert!(scratch.read("direct") == scratch.read("carried"));
+}
+
+#[test]
 fn sampling_or_weighting_finds_a_rare_subject_that_shares_its_word_with_a_common_one() {
     let scratch = Scratch::for_training(0);
     let bill = |index: usize, random: &mut ChaCha8Rng| {
