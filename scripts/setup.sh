@@ -46,27 +46,30 @@ need_program() {
   fi
 }
 
-rust_is_recent() { has rustc && (($(rustc --version | cut -d. -f2) >= 95)); }
-rust_is_fit() { rust_is_recent && [[ -d $(rustc --print target-libdir --target "$WASM") ]]; }
+rust_is_recent() { has rustc && (($(rustc --version | cut -d. -f2) >= 100)); }
 
 need_rust() {
-  if rust_is_fit; then
-    :
-  elif has micromamba; then
-    conda_install toolchain rust=1.96.0 "rust-std-$WASM=1.96.0"
-    PATH=$CACHE/toolchain/bin:$PATH
-  elif has rustup; then
-    if ! rust_is_recent; then
-      export RUSTUP_TOOLCHAIN=1.96.0
-      rustup toolchain install "$RUSTUP_TOOLCHAIN" >&2
-    fi
-    say "Adding Rust's WebAssembly target"
-    rustup target add "$WASM" >&2
-  else
-    die "install Rust 1.95 or later (https://rustup.rs), or micromamba, and run this again"
+  if ! rust_is_recent; then
+    has rustup || die "install Rust 1.100 or later (https://rustup.rs), and run this again"
+    export RUSTUP_TOOLCHAIN=1.100
+    rustup toolchain install "$RUSTUP_TOOLCHAIN" >&2
   fi
+  need_wasm_target
   has cc || apt_install build-essential
   claim_target_folder
+}
+
+# conda-forge has the target only for an older Rust, which then builds just the page.
+need_wasm_target() {
+  [[ -z ${TEMARIO_WASM_TOOLCHAIN:-} && ! -d $(rustc --print target-libdir --target "$WASM") ]] || return 0
+  if has micromamba; then
+    conda_install toolchain rust=1.96.0 "rust-std-$WASM=1.96.0"
+    export TEMARIO_WASM_TOOLCHAIN=$CACHE/toolchain/bin
+  else
+    has rustup || die "install Rust's $WASM target, and run this again"
+    say "Adding Rust's WebAssembly target"
+    rustup target add "$WASM" >&2
+  fi
 }
 
 # Checkouts share the target folder, and cargo goes by file times, so it could take another
@@ -84,7 +87,11 @@ forget_checkout() { rm -f "$CARGO_TARGET_DIR/last-checkout"; }
 # need_node [FOLDER]: Node.js and the packages of that folder's package-lock.json.
 need_node() {
   local folder=$ROOT/${1:-.}
-  need_program npm nodejs npm
+  if ! has npm || (($(node --print 'parseInt(process.versions.node)') < 26)); then
+    has micromamba || die "install Node.js 26 or later (https://nodejs.org), and run this again"
+    conda_install tools/node 'nodejs>=26'
+    PATH=$CACHE/tools/node/bin:$PATH
+  fi
   if [[ ! $folder/node_modules/.package-lock.json -nt $folder/package-lock.json ]]; then
     say "Installing npm packages"
     (cd "$folder" && npm ci --silent --ignore-scripts --no-audit --no-fund >&2)

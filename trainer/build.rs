@@ -10,6 +10,8 @@ use anyhow::{Context, Result, ensure};
 use wasm_bindgen_cli_support::Bindgen;
 
 const WASM: &str = "wasm32-unknown-unknown";
+/// A folder with the `cargo` and `rustc` that build the page, if not those that build the command.
+const WASM_TOOLCHAIN: &str = "TEMARIO_WASM_TOOLCHAIN";
 
 /// The name in index.html, the package, and its features.
 const PROGRAMS: [(&str, &str, &str); 6] = [
@@ -29,6 +31,7 @@ fn main() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let mut programs = String::new();
     if cfg!(feature = "page") {
+        println!("cargo::rerun-if-env-changed={WASM_TOOLCHAIN}");
         require_wasm_target()?;
         for source in
             ["web/engine", "web/page", "web/protocol", "web/tables", "shared", "Cargo.toml", "Cargo.lock", ".cargo"]
@@ -36,7 +39,8 @@ fn main() -> Result<()> {
             println!("cargo::rerun-if-changed=../{source}");
         }
         // Beside the outer build's folders and not in this script's, so that it outlives changes.
-        let target = out.ancestors().nth(4).context("OUT_DIR lies in a target folder")?.join("page");
+        let target = out.ancestors().find(|folder| folder.join(".cargo-build-lock").exists()).and_then(Path::parent);
+        let target = target.context("OUT_DIR lies in a profile's folder")?.join("page");
         for (name, package, features) in PROGRAMS {
             let wasm = compile(package, features, &target)?;
             let mut bindgen = Bindgen::new();
@@ -52,15 +56,23 @@ fn main() -> Result<()> {
     Ok(std::fs::write(out.join("programs.rs"), format!("[{programs}]"))?)
 }
 
+fn tool(name: &str) -> Result<PathBuf> {
+    Ok(match env::var_os(WASM_TOOLCHAIN) {
+        Some(folder) => Path::new(&folder).join(name),
+        None => env::var(name.to_uppercase())?.into(),
+    })
+}
+
 fn require_wasm_target() -> Result<()> {
-    let printed = Command::new(env::var("RUSTC")?).args(["--print", "target-libdir", "--target", WASM]).output()?;
+    let printed = Command::new(tool("rustc")?).args(["--print", "target-libdir", "--target", WASM]).output()?;
     let is_installed = Path::new(String::from_utf8(printed.stdout)?.trim()).is_dir();
     ensure!(is_installed, "the page needs Rust's WebAssembly target: run `rustup target add {WASM}`, or use ./dev");
     Ok(())
 }
 
 fn compile(package: &str, features: &str, target: &Path) -> Result<PathBuf> {
-    let mut cargo = Command::new(env::var("CARGO")?);
+    let mut cargo = Command::new(tool("cargo")?);
+    cargo.env("RUSTC", tool("rustc")?);
     let (profile, settings) =
         if package == "temario-page" { ("page", &["--config", ".cargo/page.toml"][..]) } else { ("web", &[][..]) };
     cargo.current_dir("..").args(["build", "--locked", "--profile", profile, "--target", WASM]).args(settings);

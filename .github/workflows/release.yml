@@ -29,8 +29,8 @@ jobs:
         env:
           CARGO_TARGET_DIR: ${{ runner.temp }}/target
         run: |
-          rustup toolchain install 1.96.0 --profile minimal --target wasm32-unknown-unknown
-          rustup default 1.96.0
+          rustup toolchain install 1.100 --profile minimal --target wasm32-unknown-unknown
+          rustup default 1.100
           mkdir archives
           cp "$(./dev package | tail -n 1)" archives
       - name: Try it

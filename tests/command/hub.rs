@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use sha2::{Digest, Sha256};
+use temario_search::format::sha256;
 
 use crate::mock::{Mock, Reply, STALL, reply};
 use crate::support::{Scratch, fails, reference, succeeds};
@@ -21,7 +21,7 @@ fn start_hub() -> Mock {
     let described = |more: &str| [reply(&format!("200 OK\r\nX-Repo-Commit: {COMMIT}{more}"), "")];
     hub.answer("HEAD /owner/model/resolve/main/config.json", &described(""));
     for name in ["config.json", "tokenizer.json", WEIGHTS] {
-        let checksum = format!("\r\nX-Linked-Etag: \"{:x}\"", Sha256::digest(original(name)));
+        let checksum = format!("\r\nX-Linked-Etag: \"{}\"", sha256(original(name)));
         let path = format!("/owner/model/resolve/{COMMIT}/{name}");
         hub.answer(&format!("HEAD {path}"), &described(if name == WEIGHTS { &checksum } else { "" }));
         send(&hub, name, &[reply("200 OK", original(name))]);

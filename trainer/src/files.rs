@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use sha2::{Digest, Sha256};
+pub use temario_search::format::sha256;
 use temario_shared::table::write::Format;
 use walkdir::{DirEntry, WalkDir};
 
@@ -19,11 +19,7 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 }
 
 pub fn checksum(path: &Path) -> Result<String> {
-    Ok(sha256(&read(path)?))
-}
-
-pub fn sha256(bytes: &[u8]) -> String {
-    format!("{:x}", Sha256::digest(bytes))
+    Ok(sha256(read(path)?))
 }
 
 pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {

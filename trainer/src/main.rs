@@ -10,12 +10,11 @@ use temario::training::Interrupted;
 /// back to the kernel and fault in again each time.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-/// `mi_option_purge_delay` in mimalloc.h. By default mimalloc too hands memory back, after a second.
-const PURGE_DELAY: libmimalloc_sys::mi_option_t = 15;
 
 fn main() -> ExitCode {
+    // By default mimalloc too hands memory back, after a second.
     // SAFETY: no other thread is running yet.
-    unsafe { libmimalloc_sys::mi_option_set(PURGE_DELAY, -1) };
+    unsafe { libmimalloc_sys::mi_option_set(libmimalloc_sys::mi_option_purge_delay, -1) };
     let Err(error) = Cli::parse().run() else { return ExitCode::SUCCESS };
     if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;

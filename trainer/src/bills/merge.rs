@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::Error;
 use jiff::{Timestamp, ToSpan, tz::TimeZone};
-use sha2::{Digest, Sha256};
+use temario_search::format::sha256;
 use temario_search::format::catalogue::Source;
 use temario_search::record::{Record, Subjects};
 use temario_shared::table::TableError;
@@ -158,7 +158,7 @@ fn is_same_bill(first: &Version, second: &Version) -> bool {
 
 /// It stays the same from one build to the next, and is no number, so it links to no official page.
 fn made_up_id(Record { id, kind, number, named_year, summary, .. }: &Record) -> String {
-    format!("x{:.16x}", Sha256::digest(format!("{id} {kind} {number} {named_year} {summary}")))
+    format!("x{:.16}", sha256(format!("{id} {kind} {number} {named_year} {summary}")))
 }
 
 /// Field by field, the newest value wins. Among rows of equal age, the one read last is newer.

@@ -87,9 +87,10 @@ pub fn add(site: &mut Site, model: Vec<u8>, catalogue: Option<String>, identity:
         link rel="apple-touch-icon" href=(large_icon);
         link rel="manifest" href=(MANIFEST);
         link rel="stylesheet" href=(style);
-        // Otherwise each would be asked for only once the one before it had run.
-        @for file in [wasm].into_iter().chain(&catalogue) { link rel="preload" as="fetch" crossorigin href=(file); }
         script type="module" src=(script) {}
+        // Otherwise each would be asked for only once the one before it had run. In this order, the module compiles while
+        // the catalogue arrives.
+        @for file in [wasm].into_iter().chain(&catalogue) { link rel="preload" as="fetch" crossorigin href=(file); }
     };
     site.files.insert(INDEX.into(), index(head, &settings).into());
 }

@@ -8,6 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
+use temario_search::format::sha256;
 use temario_search::record::{Estimate, Record, Subjects};
 use temario_shared::classifier::Answer;
 use temario_shared::model::Header;
@@ -32,7 +33,7 @@ pub struct Cache {
 impl Cache {
     pub fn open(folder: &Path, model: &[u8]) -> Result<Self> {
         // Another release may read a text differently.
-        let path = folder.join(format!("estimates-{}-{:.16x}.jsonl", env!("CARGO_PKG_VERSION"), Sha256::digest(model)));
+        let path = folder.join(format!("estimates-{}-{:.16}.jsonl", env!("CARGO_PKG_VERSION"), sha256(model)));
         let open = || {
             fs::create_dir_all(folder)?;
             let (mut file, mut lines) = (File::options().read(true).append(true).create(true).open(&path)?, Vec::new());

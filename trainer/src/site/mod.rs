@@ -11,7 +11,7 @@ mod spellings;
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use sha2::{Digest, Sha256};
+use temario_search::format::sha256;
 use temario_search::format::catalogue::{MOST_BILLS, Source};
 use temario_search::index::{self, Sizes};
 use temario_shared::table::{self, Columns};
@@ -57,7 +57,7 @@ impl Site {
 
     /// Returns the file's name, which carries its content's hash.
     fn add_hashed(&mut self, stem: &str, extension: &str, bytes: Vec<u8>) -> String {
-        let name = format!("{stem}-{:.16x}.{extension}", Sha256::digest(&bytes));
+        let name = format!("{stem}-{:.16}.{extension}", sha256(&bytes));
         self.files.insert(name.clone(), bytes);
         name
     }

@@ -155,7 +155,7 @@ impl Job {
         let mut hash = Sha256::new_with_prefix(described);
         corpora.paraphrases.iter().for_each(|paraphrase| hash.update(fingerprint(&paraphrase)));
         self.weights.iter().for_each(|weight| hash.update(bytemuck::cast_slice(weight)));
-        format!("{:x}", hash.finalize())
+        base16ct::lower::encode_string(&hash.finalize())
     }
 
     pub fn starting_weights(&self) -> Vec<Vec<f32>> {

@@ -42,5 +42,5 @@ pub fn random(seed: u64, purpose: &str, index: usize) -> ChaCha8Rng {
 
 /// Changes whenever `value` does.
 pub fn fingerprint(value: &impl serde::Serialize) -> String {
-    format!("{:x}", Sha256::digest(serde_json::to_vec(value).expect("plain data serializes")))
+    crate::files::sha256(serde_json::to_vec(value).expect("plain data serializes"))
 }

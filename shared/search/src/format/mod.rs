@@ -41,9 +41,14 @@ pub fn hash_in(path: &str) -> Option<&str> {
     (hash.len() >= 12 && hash.bytes().all(|digit| digit.is_ascii_hexdigit())).then_some(hash)
 }
 
+/// In hexadecimal.
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    base16ct::lower::encode_string(&Sha256::digest(bytes))
+}
+
 /// False for a cut file, or for the page that some hosts send in place of a missing one.
 pub fn is_whole(path: &str, bytes: &[u8]) -> bool {
-    hash_in(path).is_some_and(|hash| format!("{:x}", Sha256::digest(bytes)).starts_with(hash))
+    hash_in(path).is_some_and(|hash| sha256(bytes).starts_with(hash))
 }
 
 /// Writes a tuple one member at a time, so that each gets a Huffman code of its own.
@@ -55,7 +60,7 @@ impl Packer {
     }
 
     fn add(mut self, member: &impl Serialize) -> Self {
-        let bytes = postcard::to_allocvec(member).expect("it is plain data");
+        let bytes = postcard::to_vec(member).expect("it is plain data");
         self.0.write_all(&bytes).and_then(|()| self.0.flush()).expect("it writes to memory");
         self
     }
