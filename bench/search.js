@@ -161,7 +161,9 @@ async function musts() {
     await page.waitForFunction(() => document.querySelectorAll(".facet > div").length === 9 && !document.body.innerText.includes("Contando"));
     return total() - before;
   });
-  const shown = async (/** @type {Page} */ page) => (await page.locator(".results[aria-busy=false] .bills li").first().waitFor(), page.evaluate(() => performance.now()));
+  // Asked in each frame, as a locator looks only twice a second. The timer runs once that frame is painted.
+  const painted = () => document.querySelector(".results[aria-busy=false] .bills li") && new Promise((resolve) => setTimeout(() => resolve(performance.now())));
+  const shown = async (/** @type {Page} */ page) => Number(await (await page.waitForFunction(painted)).jsonValue());
   const phone = await each(queries.slice(0, 10), (query) => visit(ours, PHONE, shown, address(query)));
   return {
     first_view_bytes: firstView,

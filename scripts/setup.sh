@@ -54,22 +54,13 @@ need_rust() {
     export RUSTUP_TOOLCHAIN=1.100
     rustup toolchain install "$RUSTUP_TOOLCHAIN" >&2
   fi
-  need_wasm_target
-  has cc || apt_install build-essential
-  claim_target_folder
-}
-
-# conda-forge has the target only for an older Rust, which then builds just the page.
-need_wasm_target() {
-  [[ -z ${TEMARIO_WASM_TOOLCHAIN:-} && ! -d $(rustc --print target-libdir --target "$WASM") ]] || return 0
-  if has micromamba; then
-    conda_install toolchain rust=1.96.0 "rust-std-$WASM=1.96.0"
-    export TEMARIO_WASM_TOOLCHAIN=$CACHE/toolchain/bin
-  else
+  if [[ ! -d $(rustc --print target-libdir --target "$WASM") ]]; then
     has rustup || die "install Rust's $WASM target, and run this again"
     say "Adding Rust's WebAssembly target"
     rustup target add "$WASM" >&2
   fi
+  has cc || apt_install build-essential
+  claim_target_folder
 }
 
 # Checkouts share the target folder, and cargo goes by file times, so it could take another

@@ -10,8 +10,6 @@ use anyhow::{Context, Result, ensure};
 use wasm_bindgen_cli_support::Bindgen;
 
 const WASM: &str = "wasm32-unknown-unknown";
-/// A folder with the `cargo` and `rustc` that build the page, if not those that build the command.
-const WASM_TOOLCHAIN: &str = "TEMARIO_WASM_TOOLCHAIN";
 
 /// The name in index.html, the package, and its features.
 const PROGRAMS: [(&str, &str, &str); 6] = [
@@ -31,7 +29,6 @@ fn main() -> Result<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let mut programs = String::new();
     if cfg!(feature = "page") {
-        println!("cargo::rerun-if-env-changed={WASM_TOOLCHAIN}");
         require_wasm_target()?;
         for source in
             ["web/engine", "web/page", "web/protocol", "web/tables", "shared", "Cargo.toml", "Cargo.lock", ".cargo"]
@@ -56,23 +53,15 @@ fn main() -> Result<()> {
     Ok(std::fs::write(out.join("programs.rs"), format!("[{programs}]"))?)
 }
 
-fn tool(name: &str) -> Result<PathBuf> {
-    Ok(match env::var_os(WASM_TOOLCHAIN) {
-        Some(folder) => Path::new(&folder).join(name),
-        None => env::var(name.to_uppercase())?.into(),
-    })
-}
-
 fn require_wasm_target() -> Result<()> {
-    let printed = Command::new(tool("rustc")?).args(["--print", "target-libdir", "--target", WASM]).output()?;
+    let printed = Command::new(env::var("RUSTC")?).args(["--print", "target-libdir", "--target", WASM]).output()?;
     let is_installed = Path::new(String::from_utf8(printed.stdout)?.trim()).is_dir();
     ensure!(is_installed, "the page needs Rust's WebAssembly target: run `rustup target add {WASM}`, or use ./dev");
     Ok(())
 }
 
 fn compile(package: &str, features: &str, target: &Path) -> Result<PathBuf> {
-    let mut cargo = Command::new(tool("cargo")?);
-    cargo.env("RUSTC", tool("rustc")?);
+    let mut cargo = Command::new(env::var("CARGO")?);
     let (profile, settings) =
         if package == "temario-page" { ("page", &["--config", ".cargo/page.toml"][..]) } else { ("web", &[][..]) };
     cargo.current_dir("..").args(["build", "--locked", "--profile", profile, "--target", WASM]).args(settings);
