@@ -68,7 +68,7 @@ impl QuantizedMatrix {
 
     fn expand_row<T: Copy>(&self, row: usize, output: &mut Vec<T>, convert: impl Fn(i8) -> T) {
         let row_bytes = Self::row_bytes(self.columns);
-        let blocks = self.blocks[row * row_bytes..][..row_bytes].chunks_exact(Self::BLOCK_BYTES);
+        let blocks = self.blocks[row * row_bytes..][..row_bytes].as_chunks::<{ Self::BLOCK_BYTES }>().0.iter();
         for (index, block) in blocks.enumerate() {
             let palette = palette(block[0] as i8).map(&convert);
             let values: [T; BLOCK] =

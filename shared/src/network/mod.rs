@@ -19,12 +19,13 @@ pub use tracking::track;
 
 /// A weight of shape `[outputs, inputs]`, in the form its device computes with.
 /// A bias or a scale is a matrix of one row.
+#[allow(clippy::large_enum_variant, reason = "a network has a few dozen")]
 pub enum Matrix {
     Float(Tensor<2>),
     /// For [`Packed`] only.
     CpuInt8(cpu::Int8Matrix),
     /// For [`Padded`] only.
-    DeviceInt8(Box<DeviceMatrix>),
+    DeviceInt8(DeviceMatrix),
 }
 
 pub struct Linear {

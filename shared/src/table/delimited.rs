@@ -10,7 +10,7 @@ use super::header::{self, Header};
 use super::{Columns, Row, TableError, at_line};
 use crate::text::from_spreadsheet;
 
-const SEPARATORS: [u8; 4] = [b';', b',', b'\t', b'|'];
+const SEPARATORS: [u8; 4] = *b";,\t|";
 /// Splits nothing, for a file of one column whose texts hold unquoted commas.
 const NO_SEPARATOR: u8 = 0x1f;
 /// Read after the input. An unclosed quote swallows it, which the `csv` crate does not report.

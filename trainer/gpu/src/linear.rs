@@ -43,8 +43,7 @@ pub fn linear([input, weight, bias]: [Buffer; 3], products: FloatDType) -> (Buff
 }
 
 fn tuned_product(left: CubeTensor, right: CubeTensor) -> CubeTensor {
-    let strategy = if std::env::var_os("XTUNE").is_some() { MatmulStrategy::Cube } else { MatmulStrategy::Autotune };
-    Buffer::from(matmul(left, right, None, strategy, DType::F32).expect("the shapes agree")).0
+    Buffer::from(matmul(left, right, None, MatmulStrategy::Autotune, DType::F32).expect("the shapes agree")).0
 }
 
 fn small_product(left: CubeTensor, right: CubeTensor) -> CubeTensor {

@@ -7,8 +7,8 @@ use std::path::Path;
 
 use anyhow::Error;
 use jiff::{Timestamp, ToSpan, tz::TimeZone};
-use temario_search::format::sha256;
 use temario_search::format::catalogue::Source;
+use temario_search::format::sha256;
 use temario_search::record::{Record, Subjects};
 use temario_shared::table::TableError;
 use temario_shared::text::key;

@@ -11,8 +11,8 @@ mod spellings;
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use temario_search::format::sha256;
 use temario_search::format::catalogue::{MOST_BILLS, Source};
+use temario_search::format::sha256;
 use temario_search::index::{self, Sizes};
 use temario_shared::table::{self, Columns};
 

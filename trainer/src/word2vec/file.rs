@@ -14,9 +14,8 @@ const MAX_LINE_BYTES: u64 = 1 << 20;
 pub fn to_bytes(vectors: &WordVectors) -> Vec<u8> {
     let mut bytes = format!("{} {}\n", vectors.words.len(), vectors.dimensions).into_bytes();
     for (word, values) in vectors.words.iter().zip(vectors.values.chunks(vectors.dimensions)) {
-        bytes.extend(
-            word.bytes().chain([b' ']).chain(values.iter().flat_map(|value| value.to_le_bytes())).chain([b'\n']),
-        );
+        bytes
+            .extend(word.bytes().chain(*b" ").chain(values.iter().flat_map(|value| value.to_le_bytes())).chain(*b"\n"));
     }
     bytes
 }

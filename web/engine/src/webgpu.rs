@@ -40,7 +40,7 @@ impl Gpu for WebGpu {
     }
 
     fn matrix(&self, weight: &QuantizedMatrix) -> Matrix {
-        Matrix::DeviceInt8(DeviceMatrix::new(weight, &self.0).into())
+        Matrix::DeviceInt8(DeviceMatrix::new(weight, &self.0))
     }
 
     fn batches(&self, sequences: &[Vec<u32>]) -> Vec<Vec<usize>> {

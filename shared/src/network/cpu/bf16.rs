@@ -81,7 +81,7 @@ impl Operand {
         }
         self.words.par_chunks_mut(PANEL * self.pairs).for_each(|panel| {
             let lines = panel.to_vec();
-            for (pair, words) in panel.chunks_exact_mut(PANEL).enumerate() {
+            for (pair, words) in panel.as_chunks_mut::<PANEL>().0.iter_mut().enumerate() {
                 words.iter_mut().zip(lines.chunks_exact(self.pairs)).for_each(|(word, line)| *word = line[pair]);
             }
         });
@@ -118,7 +118,7 @@ fn pair_down_columns(values: &[f32], columns: usize, first_column: usize, panel:
     vectorized(
         #[inline(always)]
         || {
-            for (rows, words) in values.chunks(2 * columns).zip(panel.chunks_exact_mut(PANEL)) {
+            for (rows, words) in values.chunks(2 * columns).zip(panel.as_chunks_mut::<PANEL>().0) {
                 let (first, second) = (&rows[first_column..columns], rows.get(columns + first_column..));
                 let second = second.filter(|row| !row.is_empty()).unwrap_or(&[0.0; PANEL]);
                 for ((target, &first), &second) in words.iter_mut().zip(first).zip(second) {
