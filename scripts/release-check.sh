@@ -21,7 +21,7 @@ check_full_size() {
   TEMARIO_PAGE=yes build
   need_vulkan
   need_python peers
-  say "Checking f16 training, exported encoders, the study's recipes, and full-size encoders and tables"
+  say "Checking tuned GPU products, exported encoders, the study's recipes, and full-size encoders and tables"
   PYTHON=$PYTHON cargo test --release --locked --test command -- --ignored --nocapture --test-threads=1 release_check
   say "Fuzzing for longer"
   TEMARIO_FUZZ_SCALE=30 cargo test --release --locked --test fuzz

@@ -134,7 +134,7 @@ mod release_check {
 
     /// Wide enough for burn's tuned products, and long enough for a weight's gradient to be taken in parts.
     #[test]
-    #[ignore = "lavapipe takes minutes to tune the products"]
+    #[ignore = "lavapipe takes a quarter of an hour to tune the products"]
     fn a_large_network_has_the_gradients_of_the_cpu_in_f32_and_f16() {
         // Under a maximum, rounding can hand a whole gradient to another token.
         let config = Config { layers: 1, pooling: Pooling::First, ..network(4, 64, 256) };
@@ -146,7 +146,7 @@ mod release_check {
     }
 
     #[test]
-    #[ignore = "takes two minutes, and needs lavapipe's small buffers"]
+    #[ignore = "needs lavapipe's small buffers"]
     fn a_gpu_out_of_memory_is_named_and_saves_no_model() {
         let scratch = Scratch::for_training(0);
         let row = |row: usize| format!("{row} {};{}\n", "escola vacina ".repeat(70), ["A", "B"][row % 2]);
