@@ -148,6 +148,10 @@ impl Offline {
     /// The years that only `earlier` chose are dropped.
     fn follow(self, choice: Choice, earlier: Option<Choice>) {
         self.choice.set(Some(choice.clone()));
+        // That was true of the choice before.
+        if self.progress.get_untracked() == Progress::Saved {
+            self.progress.set(Progress::Unknown);
+        }
         self.begin(async move {
             let json = serde_json::to_vec(&Stored::V1(choice.clone())).expect("it is plain data");
             Store.put(CHOICE, &json[..].into()).await?;
