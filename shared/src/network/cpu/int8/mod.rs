@@ -4,9 +4,6 @@
 #[cfg_attr(all(target_arch = "wasm32", target_feature = "simd128"), path = "wasm.rs")]
 mod product;
 
-use rten_simd::SimdOp;
-use rten_vecmath::MinMax;
-
 use super::buffer::Buffer;
 use super::simd::vectorized;
 use crate::quantization::QuantizedMatrix;
@@ -47,11 +44,27 @@ impl Int8Matrix {
     }
 }
 
+/// By comparing, because WebAssembly's own minimum and maximum take nine instructions each on x86.
+#[inline(always)]
+fn range_with_zero(values: &[f32]) -> (f32, f32) {
+    let (lower, higher) = (|a: f32, b: f32| if b < a { b } else { a }, |a: f32, b: f32| if a < b { b } else { a });
+    let ((blocks, rest), mut lows, mut highs) = (values.as_chunks::<16>(), [0.0; 16], [0.0; 16]);
+    for block in blocks {
+        for lane in 0..16 {
+            (lows[lane], highs[lane]) = (lower(lows[lane], block[lane]), higher(highs[lane], block[lane]));
+        }
+    }
+    (lows.iter().chain(rest).copied().fold(0.0, lower), highs.iter().chain(rest).copied().fold(0.0, higher))
+}
+
 /// Fills `bytes` so that each value is about `step × (byte − zero point)`, and returns those two.
 fn quantize(values: &[f32], bytes: &mut [u8]) -> (f32, u8) {
-    let (lowest, highest) = MinMax::new(values).dispatch();
+    let (lowest, highest) = vectorized(
+        #[inline(always)]
+        || range_with_zero(values),
+    );
     // One step is left spare for rounding the zero point up, so no value needs clamping.
-    let step = ((highest.max(0.0) - lowest.min(0.0)) / 254.0).max(f32::MIN_POSITIVE);
+    let step = ((highest - lowest) / 254.0).max(f32::MIN_POSITIVE);
     let zero_point = (-lowest / step).ceil() as u8;
     let (per_step, offset) = (step.recip(), ROUNDER + f32::from(zero_point));
     vectorized(
