@@ -2,10 +2,8 @@
 
 use std::process::Command;
 
-use temario_search::format::sha256;
-
 use crate::mock::{Mock, Reply, STALL, reply};
-use crate::support::{Scratch, fails, reference, succeeds};
+use crate::support::{Scratch, fails, reference, sha256, succeeds};
 
 const COMMIT: &str = "0123456789abcdef0123456789abcdef01234567";
 const WEIGHTS: &str = "model.safetensors";
@@ -21,7 +19,7 @@ fn start_hub() -> Mock {
     let described = |more: &str| [reply(&format!("200 OK\r\nX-Repo-Commit: {COMMIT}{more}"), "")];
     hub.answer("HEAD /owner/model/resolve/main/config.json", &described(""));
     for name in ["config.json", "tokenizer.json", WEIGHTS] {
-        let checksum = format!("\r\nX-Linked-Etag: \"{}\"", sha256(original(name)));
+        let checksum = format!("\r\nX-Linked-Etag: \"{}\"", sha256(&original(name)));
         let path = format!("/owner/model/resolve/{COMMIT}/{name}");
         hub.answer(&format!("HEAD {path}"), &described(if name == WEIGHTS { &checksum } else { "" }));
         send(&hub, name, &[reply("200 OK", original(name))]);

@@ -85,6 +85,6 @@ fn the_probes_pass_and_tell_their_answers_apart() {
 #[test]
 fn the_version_names_the_model_inside() {
     let printed = Scratch::new().run("--version").stdout;
-    let checksum = format!("32 subjects, SHA-256 {}", temario_search::format::sha256(shipped()));
+    let checksum = format!("32 subjects, SHA-256 {}", crate::support::sha256(&shipped()));
     assert!(printed.starts_with(concat!("temario ", env!("CARGO_PKG_VERSION"))) && printed.contains(&checksum));
 }

@@ -149,3 +149,8 @@ pub fn probability_gap(a: &[Value], b: &[Value]) -> f64 {
     });
     gaps.reduce(f64::max).unwrap()
 }
+
+/// In hexadecimal, and not through the command's own function, which it checks.
+pub fn sha256(bytes: &[u8]) -> String {
+    <sha2::Sha256 as sha2::Digest>::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
